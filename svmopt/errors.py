@@ -1,0 +1,47 @@
+"""The errors that svmopt raises. Each refusal carries its evidence."""
+
+from typing import Any
+
+
+class SVMOptError(Exception):
+    """The base of every error that svmopt raises."""
+
+
+class InputError(SVMOptError, ValueError):
+    """An argument or a file breaks a rule, or is past a size limit."""
+
+
+class NoWeightVectorError(InputError, AttributeError):
+    """`w` was asked of a kernel solution. As an AttributeError, it makes `hasattr` answer False."""
+
+
+class NotSeparableError(SVMOptError):
+    """No hard margin exists.
+
+    `weights` holds one u ≥ 0 for each row, with Σ uᵢyᵢxᵢ = 0, and is positive on `rows` only. With a free or
+    penalised intercept each class's weights sum to 1, and `point` lies in both classes' convex hulls (it is
+    None for a kernel, and without an intercept).
+    """
+
+    def __init__(self, message: str, weights: Any = None, rows: Any = None, point: Any = None) -> None:
+        super().__init__(message)
+        self.weights = weights
+        self.rows = rows
+        self.point = point
+
+
+class NoMinimizerError(SVMOptError):
+    """The unpenalised loss falls for ever along (`direction`, `intercept_direction`), shaped like (w, b)."""
+
+    def __init__(self, message: str, direction: Any = None, intercept_direction: Any = None) -> None:
+        super().__init__(message)
+        self.direction = direction
+        self.intercept_direction = intercept_direction
+
+
+class NotCertifiedError(SVMOptError):
+    """No answer passed the certificate. `best` is the best one reached, or None if there was none."""
+
+    def __init__(self, message: str, best: Any = None) -> None:
+        super().__init__(message)
+        self.best = best

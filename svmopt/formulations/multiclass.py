@@ -1,0 +1,57 @@
+"""The multiclass SVM of Weston and Watkins.
+
+Y is one-hot, with a row for each sample and a column for each class. The scores are f = X Wᵀ + b, and a row's
+lead over class j is f_y − fⱼ. It should lead every rival by Δ, so its targets are Δ(1 − Y): Δ against a
+rival, and 0 against itself. The weights s sum to 1.
+"""
+
+import cvxpy as cp
+
+from svmopt.arrays import Array, Matrix
+from svmopt.formulations.formulation import Formulation, formulation, intercept_and_penalty
+
+
+def slack_form(X: Matrix, Y: Array, lam: float, delta: float, s: Array, intercept: str) -> Formulation:
+    """Minimise meanᵢ Σⱼ ξᵢⱼ + λ Σ W² subject to lead ≥ target − ξ and ξ ≥ 0.
+
+    The multipliers of `margin`, against rivals, are 2λα.
+    """
+    W = cp.Variable((Y.shape[1], X.shape[1]), name="w")
+    xi = cp.Variable(Y.shape, name="xi")
+    b, norm_squared = intercept_and_penalty(W, intercept, (Y.shape[1],))
+    return formulation(
+        cp.Minimize(s @ cp.sum(xi, axis=1) + lam * norm_squared),
+        margin=_lead(X @ W.T + b, Y) >= delta * (1 - Y) - xi,
+        slack=xi >= 0,
+    )
+
+
+def hinge_form(X: Matrix, Y: Array, lam: float, delta: float, s: Array, intercept: str) -> Formulation:
+    """Minimise meanᵢ Σⱼ max(0, target − lead) + λ Σ W², with no constraints."""
+    W = cp.Variable((Y.shape[1], X.shape[1]), name="w")
+    b, norm_squared = intercept_and_penalty(W, intercept, (Y.shape[1],))
+    hinge = cp.pos(delta * (1 - Y) - _lead(X @ W.T + b, Y))
+    return formulation(cp.Minimize(s @ cp.sum(hinge, axis=1) + lam * norm_squared))
+
+
+def dual(X: Matrix, Y: Array, lam: float, delta: float, s: Array, intercept: str) -> Formulation:
+    """Maximise 2λ (Δ Σα − ½ Σ W²) subject to 0 ≤ αᵢⱼ ≤ sᵢ/(2λ) against rivals, where W = pullᵀ X.
+
+    Each row pulls its own class towards it by the sum of its α, and pushes each rival away by that rival's α.
+    A free b is the multiplier of `balance`, divided by 2λ.
+    """
+    alpha = cp.Variable(Y.shape, name="alpha")
+    pull = cp.multiply(Y, cp.sum(alpha, axis=1, keepdims=True)) - alpha
+    norm_squared = cp.sum_squares(X.T @ pull)
+    if intercept == "penalized":
+        norm_squared = norm_squared + cp.sum_squares(cp.sum(pull, axis=0))
+    return formulation(
+        cp.Maximize(2 * lam * (delta * cp.sum(alpha) - norm_squared / 2)),
+        lower=alpha >= 0,
+        upper=alpha <= s[:, None] * (1 - Y) / (2 * lam),
+        balance=cp.sum(pull, axis=0) == 0 if intercept == "free" else None,
+    )
+
+
+def _lead(scores: cp.Expression, Y: Array) -> cp.Expression:
+    return cp.sum(cp.multiply(Y, scores), axis=1, keepdims=True) - scores

@@ -1,0 +1,204 @@
+"""Kernels, and their values on demand, so that no one needs the whole n × n matrix."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from fractions import Fraction
+from numbers import Integral
+from typing import Any, TypeAlias
+
+import numpy as np
+from scipy import linalg
+from scipy.spatial.distance import cdist
+
+from svmopt import validation
+from svmopt.arrays import BLOCK_ENTRIES, EPS, Array, Indices, Matrix, blocks, dense, squared_norms
+from svmopt.errors import InputError
+
+Block: TypeAlias = Callable[[Indices, Indices], Array]
+
+# ‖x − z‖² = ‖x‖² + ‖z‖² − 2x·z is one matrix product, but it loses γ‖x‖² roundings to cancellation.
+# Past this many, the differences are taken one by one.
+MAX_CANCELLATION = 128.0
+TILE_COLUMNS = 512
+
+
+@dataclass(frozen=True)
+class RBF:
+    """K(x, z) = exp(−gamma ‖x − z‖²)."""
+
+    gamma: float | Fraction
+
+    def __post_init__(self) -> None:
+        validation.number("gamma", self.gamma, positive=True)
+
+    def __call__(self, X: Any, Z: Any) -> Array:
+        """The kernel between each row of X and each row of Z."""
+        return _between(self, X, Z)
+
+
+@dataclass(frozen=True)
+class Polynomial:
+    """K(x, z) = (gamma x·z + coef0) ** degree."""
+
+    degree: int
+    gamma: float | Fraction = 1.0
+    coef0: float | Fraction = 1.0
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.degree, Integral) or isinstance(self.degree, bool) or self.degree < 1:
+            raise InputError(f"degree is {self.degree!r}, but it must be an integer of at least 1.")
+        validation.number("gamma", self.gamma, positive=True)
+        validation.number("coef0", self.coef0, signed=True)
+
+    def __call__(self, X: Any, Z: Any) -> Array:
+        """The kernel between each row of X and each row of Z."""
+        return _between(self, X, Z)
+
+
+@dataclass(frozen=True)
+class Precomputed:
+    """X is the Gram matrix itself. A row to predict holds its kernel value against every training row."""
+
+
+Kernel: TypeAlias = RBF | Polynomial | Precomputed | Callable[[Any, Any], Any]
+
+
+class Gram:
+    """The kernel between the rows of X and the rows of Z, computed a block at a time.
+
+    For `Precomputed`, X holds the values and Z is not read. `roundings` is about how many rounding errors
+    each value carries.
+    """
+
+    def __init__(self, kernel: Kernel, X: Matrix, Z: Matrix) -> None:
+        self.roundings = 0.0
+        self.positive = isinstance(kernel, RBF)
+        self.block: Block
+        if isinstance(kernel, RBF):
+            self.block, self.roundings = _rbf(float(kernel.gamma), X, Z)
+        elif isinstance(kernel, Polynomial):
+            self.block, self.roundings = _polynomial(kernel, X, Z), float(kernel.degree)
+        elif isinstance(kernel, Precomputed):
+            self.block = lambda rows, columns: dense(X[np.ix_(rows, columns)])
+        else:
+            self.block = lambda rows, columns: _checked(kernel, X[rows], Z[columns])
+
+    def matrix(self, rows: Indices, columns: Indices) -> Array:
+        """K[rows, columns]."""
+        result = np.empty((len(rows), len(columns)))
+        for across in blocks(len(columns), TILE_COLUMNS):
+            for down in blocks(len(rows), BLOCK_ENTRIES // TILE_COLUMNS):
+                result[down, across] = self.block(rows[down], columns[across])
+        return result
+
+    def times(self, rows: Indices, columns: Indices, coefficients: Array, absolute: bool = False) -> Array:
+        """K[rows, columns] @ coefficients, or the same with |K|."""
+        result = np.zeros((len(rows), *coefficients.shape[1:]))
+        for across in blocks(len(columns), TILE_COLUMNS):
+            for down in blocks(len(rows), min(BLOCK_ENTRIES // len(columns[across]), 2048)):
+                tile = self.block(rows[down], columns[across])
+                result[down] += (np.abs(tile) if absolute and not self.positive else tile) @ coefficients[
+                    across
+                ]
+        return result
+
+    def diagonal(self, rows: Indices) -> Array:
+        """K[i, i] for each i in rows, when Z is X."""
+        return np.concatenate(
+            [self.block(rows[part], rows[part]).diagonal() for part in blocks(len(rows), 64)]
+        )
+
+
+def require_semidefinite(K: Array, precision: float = EPS) -> None:
+    """Refuse a Gram matrix that is asymmetric or indefinite by more than the rounding of its entries."""
+    scale = max(float(K.max()), -float(K.min()))
+    # Entries that come from distances, as RBF's do, carry a few hundred roundings each.
+    entry_error = (512 * EPS + precision) * scale
+    for part in blocks(len(K), 256):
+        skew = np.abs(K[part] - K[:, part].T)
+        if skew.max() > 2 * entry_error:
+            i, j = np.argwhere(skew == skew.max())[0] + (part.start, 0)
+            raise InputError(
+                f"The Gram matrix is {K[i, j]} at row {i}, column {j} and {K[j, i]} at row {j}, column {i}, but "
+                "a kernel must be symmetric. Pass the kernel between the training rows and themselves."
+            )
+    lifted = K.copy()
+    lifted.flat[:: len(K) + 1] += len(K) * entry_error
+    if scale > 0 and linalg.lapack.dpotrf(lifted.T, overwrite_a=True, clean=False)[1] != 0:
+        least = linalg.eigvalsh(K, subset_by_index=(0, 0))[0]
+        raise InputError(
+            f"The Gram matrix has least eigenvalue {least:.6g}, but a kernel must be positive semidefinite: "
+            "otherwise the problem is not convex. Use a valid kernel, or add that much to the diagonal."
+        )
+
+
+def _between(kernel: Kernel, X: Any, Z: Any) -> Array:
+    X, Z = validation.matrix("X", X), validation.matrix("Z", Z)
+    if X.shape[1] != Z.shape[1]:
+        raise InputError(f"X has shape {X.shape} and Z has shape {Z.shape}, but they need the same columns.")
+    return Gram(kernel, X, Z).matrix(np.arange(X.shape[0]), np.arange(Z.shape[0]))
+
+
+def _compact(X: Matrix) -> Matrix:
+    """Dense unless it is mostly zeros: dense products are far faster."""
+    return X if isinstance(X, np.ndarray) or 50 * X.nnz < X.shape[0] * X.shape[1] else dense(X)
+
+
+def _rbf(gamma: float, X: Matrix, Z: Matrix) -> tuple[Block, float]:
+    X, Z = _compact(X), _compact(Z)
+    both_dense = isinstance(X, np.ndarray) and isinstance(Z, np.ndarray)
+    centre = Z.mean(axis=0) if both_dense and len(Z) else None
+    left, right = (X, Z) if centre is None else (X - centre, Z - centre)
+    x_term, z_term = gamma * squared_norms(left), gamma * squared_norms(right)
+    # A far row of X alone does no harm: its kernel values are then tiny.
+    cancellation = float(z_term.max(initial=0.0))
+
+    def by_differences(rows: Indices, columns: Indices) -> Array:
+        a, b = X[rows], Z[columns]
+        if not both_dense:
+            used = np.union1d(a.nonzero()[1], b.nonzero()[1])
+            a, b = dense(a[:, used]), dense(b[:, used])
+        return np.asarray(np.exp(-gamma * cdist(a, b, "sqeuclidean")))
+
+    def by_sparse_product(rows: Indices, columns: Indices) -> Array:
+        return np.exp(2 * gamma * dense(X[rows] @ Z[columns].T) - x_term[rows, None] - z_term[columns])
+
+    def by_product(rows: Indices, columns: Indices) -> Array:
+        exponent = left.take(rows, axis=0) @ right.take(columns, axis=0).T
+        return np.asarray(np.exp(exponent, out=exponent))
+
+    if not cancellation <= MAX_CANCELLATION:
+        return by_differences, 1.0
+    if not both_dense:
+        return by_sparse_product, 2 * cancellation
+    left = np.column_stack([2 * gamma * left, -x_term, np.ones(len(left))])
+    right = np.column_stack([right, np.ones(len(right)), -z_term])
+    return by_product, 2 * cancellation
+
+
+def _polynomial(kernel: Polynomial, X: Matrix, Z: Matrix) -> Block:
+    X, Z = _compact(X), _compact(Z)
+
+    def block(rows: Indices, columns: Indices) -> Array:
+        with np.errstate(over="ignore"):
+            base = float(kernel.gamma) * dense(X[rows] @ Z[columns].T) + float(kernel.coef0)
+            values = np.asarray(base ** int(kernel.degree))
+        if not np.isfinite(values).all():
+            raise InputError(
+                f"{kernel} overflows on this data. Scale the features, or lower gamma or the degree."
+            )
+        return values
+
+    return block
+
+
+def _checked(function: Callable[[Any, Any], Any], X: Matrix, Z: Matrix) -> Array:
+    shape = (X.shape[0], Z.shape[0])
+    rule = f"kernel(X, Z) must take two matrices of rows and return their {shape} matrix of kernel values"
+    try:
+        values = dense(function(X, Z))
+    except (ValueError, TypeError) as error:
+        raise InputError(f"The kernel raised {error!r}, but {rule}.") from error
+    if values.shape != shape:
+        raise InputError(f"The kernel returned shape {values.shape}, but {rule}.")
+    return np.array(validation.matrix("kernel(X, Z)", values))

@@ -1,0 +1,84 @@
+"""The one problem behind the hard, soft, weighted, kernel and multiclass SVM.
+
+    primal   minimise  ½‖v‖² − base·v − imbalance·b + Σ capₖ max(0, targetₖ − aₖ·v − eₖ·b)
+    dual     maximise  target·α − ½‖base + Aᵀα‖²   subject to  0 ≤ α ≤ cap,  imbalance + Eᵀα = 0
+    link     v = base + Aᵀα
+
+A cap of infinity is a hard constraint. `base` and `imbalance` are zero, until `restrict` folds rows into them.
+"""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from svmopt.arrays import EPS, Array, Indices
+from svmopt.programs.rows import KernelRows, Rows
+
+
+@dataclass(frozen=True, eq=False)
+class Point:
+    """A primal point (v, b) and its multipliers α."""
+
+    v: Array
+    b: Array
+    alpha: Array
+
+
+@dataclass(frozen=True, eq=False)
+class Program:
+    """`share` is each row's weight: of several optimal α, the answer is the one of least Σ α²/share."""
+
+    A: Rows
+    E: Array
+    target: Array
+    cap: Array
+    share: Array
+    base: Array
+    imbalance: Array
+
+    @staticmethod
+    def of(A: Rows, E: Array, target: Array, cap: Array, share: Array) -> "Program":
+        return Program(A, E, target, cap, share, np.zeros(A.width), np.zeros(E.shape[1]))
+
+    def __len__(self) -> int:
+        return len(self.cap)
+
+    def origin(self) -> Point:
+        return Point(np.zeros(self.A.width), np.zeros(self.E.shape[1]), np.zeros(len(self)))
+
+    def margins(self, v: Array, b: Array) -> Array:
+        """aₖ·v + eₖ·b for each row."""
+        return self.A.apply(v) + self.E.dot(b)
+
+    def shortfall(self, point: Point) -> Array:
+        """target − margin: positive inside the margin, where it is the slack, and negative outside."""
+        return self.target - self.margins(point.v, point.b)
+
+    def margin_rounding(self, point: Point, rows: Indices) -> Array:
+        """The rounding error to allow in the shortfall of some rows."""
+        terms = self.A.apply_terms(point.v, rows) + np.abs(self.E[rows]) @ np.abs(point.b)
+        return EPS * self.A.roundings(point.v) * (terms + np.abs(self.target[rows]))
+
+    def take(self, rows: Indices) -> "Program":
+        """The program without the other rows."""
+        A = self.A.take(rows)
+        base = np.zeros(len(rows)) if isinstance(A, KernelRows) else self.base
+        return Program(
+            A, self.E[rows], self.target[rows], self.cap[rows], self.share[rows], base, self.imbalance
+        )
+
+    def restrict(self, rows: Indices, point: Point) -> tuple["Program", Point]:
+        """The program on some rows, with every other row's α held where it is; and the point within it."""
+        held = point.alpha.copy()
+        held[rows] = 0
+        part = replace(self.take(rows), imbalance=self.imbalance + held @ self.E)
+        if isinstance(self.A, KernelRows) and isinstance(part.A, KernelRows):
+            part = replace(part, A=part.A.holding(), target=part.target - self.A.apply(held, rows))
+            return part, Point(point.alpha[rows], point.b, point.alpha[rows])
+        return replace(part, base=self.base + self.A.pull(held)), Point(point.v, point.b, point.alpha[rows])
+
+    def extend(self, rows: Indices, point: Point, within: Point) -> Point:
+        """The inverse of `restrict`: the point, moved to where `within` has gone."""
+        alpha = point.alpha.copy()
+        alpha[rows] = within.alpha
+        return Point(alpha if isinstance(self.A, KernelRows) else within.v, within.b, alpha)

@@ -1,0 +1,1 @@
+"""Frozen answers, each with its problem and its certificate."""

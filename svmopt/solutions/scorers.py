@@ -1,0 +1,80 @@
+"""The fitted function f alone: all that prediction needs, and all that a saved model holds."""
+
+from dataclasses import dataclass
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from svmopt import validation
+from svmopt.arrays import Array, Indices, Matrix, shifted
+from svmopt.errors import InputError
+from svmopt.kernels import Gram, Kernel, Precomputed
+
+
+@dataclass(frozen=True, eq=False)
+class LinearScorer:
+    """f(x) = w·(x − centre) + offset. Scoring about the centre keeps the digits that b would lose."""
+
+    w: Array
+    offset: Array
+    centre: Array
+
+    @property
+    def width(self) -> int:
+        return len(self.centre)
+
+    @property
+    def b(self) -> Array:
+        return self.offset - self.w @ self.centre
+
+    def __call__(self, X: Matrix) -> Array:
+        return np.asarray(shifted(X, self.centre) @ self.w.T + self.offset)
+
+
+@dataclass(frozen=True, eq=False)
+class KernelScorer:
+    """f(x) = Σ coefficientsᵢ K(x, vectorsᵢ) + offset, over the training rows `support`.
+
+    For `Precomputed` there are no vectors, and `support` picks the columns of x.
+    """
+
+    kernel: Kernel
+    support: Indices
+    vectors: Matrix | None
+    coefficients: Array
+    offset: Array
+    width: int
+
+    @property
+    def b(self) -> Array:
+        return self.offset
+
+    def __call__(self, X: Matrix) -> Array:
+        columns = self.support if isinstance(self.kernel, Precomputed) else np.arange(len(self.support))
+        return (
+            Gram(self.kernel, X, self.vectors).times(np.arange(X.shape[0]), columns, self.coefficients)
+            + self.offset
+        )
+
+
+Scorer: TypeAlias = LinearScorer | KernelScorer
+
+
+def checked_rows(X: Any, width: int, feature_names: tuple[str, ...] | None) -> Matrix:
+    """New rows, with the columns that were fitted. A data frame's columns are matched by name."""
+    names, rows = validation.column_names(X), validation.matrix("X", X)
+    if names is not None and feature_names is not None and names != feature_names:
+        if sorted(names) != sorted(feature_names) or len(set(names)) < len(names):
+            raise InputError(
+                f"X has the columns {names}, but the problem's were {feature_names}. Pass those."
+            )
+        return rows[:, [names.index(name) for name in feature_names]]
+    if rows.shape[1] != width:
+        raise InputError(f"X has shape {rows.shape}, but it must have the problem's {width} columns.")
+    return rows
+
+
+def predicted(classes: NDArray[Any], scores: Array) -> NDArray[Any]:
+    """The class of each score, or row of scores. A tie goes to the earlier class."""
+    return np.asarray(classes[(scores > 0).astype(int) if scores.ndim == 1 else scores.argmax(axis=1)])
