@@ -54,17 +54,11 @@ def shifted(X: Matrix, centre: Array) -> Matrix:
     if not centre.any():
         return X
     if sparse.issparse(X):
-        return sparse.csr_array(
-            X - sparse.csr_array(np.ones((X.shape[0], 1))) @ sparse.csr_array(centre[None])
-        )
+        return sparse.csr_array(X - sparse.csr_array(np.ones((X.shape[0], 1))) @ sparse.csr_array(centre[None]))
     return X - centre
 
 
 def with_ones(X: Matrix) -> Matrix:
     """X with a last column of ones."""
     ones = np.ones((X.shape[0], 1))
-    return (
-        sparse.hstack([X, sparse.csr_array(ones)], format="csr")
-        if sparse.issparse(X)
-        else np.hstack([X, ones])
-    )
+    return sparse.hstack([X, sparse.csr_array(ones)], format="csr") if sparse.issparse(X) else np.hstack([X, ones])

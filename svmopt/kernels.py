@@ -97,16 +97,12 @@ class Gram:
         for across in blocks(len(columns), TILE_COLUMNS):
             for down in blocks(len(rows), min(BLOCK_ENTRIES // len(columns[across]), 2048)):
                 tile = self.block(rows[down], columns[across])
-                result[down] += (np.abs(tile) if absolute and not self.positive else tile) @ coefficients[
-                    across
-                ]
+                result[down] += (np.abs(tile) if absolute and not self.positive else tile) @ coefficients[across]
         return result
 
     def diagonal(self, rows: Indices) -> Array:
         """K[i, i] for each i in rows, when Z is X."""
-        return np.concatenate(
-            [self.block(rows[part], rows[part]).diagonal() for part in blocks(len(rows), 64)]
-        )
+        return np.concatenate([self.block(rows[part], rows[part]).diagonal() for part in blocks(len(rows), 64)])
 
 
 def require_semidefinite(K: Array, precision: float = EPS) -> None:
@@ -184,9 +180,7 @@ def _polynomial(kernel: Polynomial, X: Matrix, Z: Matrix) -> Block:
             base = float(kernel.gamma) * dense(X[rows] @ Z[columns].T) + float(kernel.coef0)
             values = np.asarray(base ** int(kernel.degree))
         if not np.isfinite(values).all():
-            raise InputError(
-                f"{kernel} overflows on this data. Scale the features, or lower gamma or the degree."
-            )
+            raise InputError(f"{kernel} overflows on this data. Scale the features, or lower gamma or the degree.")
         return values
 
     return block

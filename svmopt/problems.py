@@ -51,11 +51,7 @@ class Problem:
                 f"y has {len(classes)} class{'' if len(classes) == 1 else 'es'} ({shown}) among the rows whose "
                 f"sample_weight is above 0, but {type(self).__name__} needs "
                 + ("exactly two. " if self.binary else "at least two. ")
-                + (
-                    "Keep two, or use MulticlassSVM or SoftmaxRegression."
-                    if len(classes) > 2
-                    else "Add rows."
-                )
+                + ("Keep two, or use MulticlassSVM or SoftmaxRegression." if len(classes) > 2 else "Add rows.")
             )
         # A label that only rows of weight 0 carry is no class; its code is arbitrary, and counts for nothing.
         codes = np.minimum(np.searchsorted(classes, self.y), len(classes) - 1)
@@ -131,18 +127,12 @@ class BinarySVM(Problem):
         sample_weight: Any = None,
         intercept: Intercept = "free",
     ) -> None:
-        if isinstance(kernel, type) or not (
-            kernel is None or isinstance(kernel, Precomputed) or callable(kernel)
-        ):
+        if isinstance(kernel, type) or not (kernel is None or isinstance(kernel, Precomputed) or callable(kernel)):
             raise InputError(
                 f"kernel is {kernel!r}, but it must be None (linear), RBF(gamma), Polynomial(degree, gamma, "
                 "coef0), Precomputed() or a function of two matrices."
             )
-        if (
-            isinstance(kernel, Precomputed)
-            and len(getattr(X, "shape", ()))
-            and X.shape[0] > MAX_PRECOMPUTED_ROWS
-        ):
+        if isinstance(kernel, Precomputed) and len(getattr(X, "shape", ())) and X.shape[0] > MAX_PRECOMPUTED_ROWS:
             raise InputError(
                 f"X is a Gram matrix of {X.shape[0]:,} rows, past the limit of {MAX_PRECOMPUTED_ROWS:,}. "
                 "Pass the features and a kernel instead, which needs no n × n matrix."
@@ -151,11 +141,7 @@ class BinarySVM(Problem):
         self._set(kernel=kernel)
         if isinstance(kernel, Precomputed):
             self._check_precomputed(np.float32 if getattr(X, "dtype", None) == np.float32 else np.float64)
-        elif not (
-            kernel is None
-            or isinstance(kernel, RBF)
-            or (isinstance(kernel, Polynomial) and kernel.coef0 >= 0)
-        ):
+        elif not (kernel is None or isinstance(kernel, RBF) or (isinstance(kernel, Polynomial) and kernel.coef0 >= 0)):
             sample = self.rows[:: -(-len(self.rows) // MAX_CHECKED_ROWS)]
             require_semidefinite(Gram(kernel, self.X, self.X).matrix(sample, sample))
 
@@ -192,9 +178,7 @@ class SoftMarginSVM(BinarySVM):
         intercept: Intercept = "free",
     ) -> None:
         if isinstance(C, float) and np.inf == C:
-            raise InputError(
-                "C is inf, but it must be a finite number. For no slack at all, use HardMarginSVM."
-            )
+            raise InputError("C is inf, but it must be a finite number. For no slack at all, use HardMarginSVM.")
         checked = validation.number("C", C)
         super().__init__(X, y, kernel=kernel, sample_weight=sample_weight, intercept=intercept)
         self._keep("C", C, checked)

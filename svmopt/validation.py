@@ -79,8 +79,7 @@ def weights(values: Any, length: int) -> Array:
     if (result < 0).any():
         row = int(np.argmax(result < 0))
         raise InputError(
-            f"sample_weight is {result[row]} at row {row}, but weights must be at least 0. "
-            "Use 0 to leave a row out."
+            f"sample_weight is {result[row]} at row {row}, but weights must be at least 0. Use 0 to leave a row out."
         )
     return result
 
@@ -140,9 +139,7 @@ def _as_array(name: str, values: Any) -> NDArray[Any]:
 
 def _flat(name: str, raw: NDArray[Any], length: int, each: str) -> NDArray[Any]:
     if raw.shape not in ((length,), (length, 1)):
-        raise InputError(
-            f"{name} has shape {raw.shape}, but it must be ({length},): one value for each {each}."
-        )
+        raise InputError(f"{name} has shape {raw.shape}, but it must be ({length},): one value for each {each}.")
     return raw.reshape(length)
 
 

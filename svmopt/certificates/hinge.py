@@ -63,7 +63,7 @@ def judge(program: Program, point: Point, scale: float = 1.0) -> Verdict:
     error = np.sqrt(2 * (abs(primal - dual) + hidden + unbalanced)) if outside_box == 0 else np.inf
     stretch = _stretch(program, margins, np.isinf(cap))
     error += (stretch - 1) * np.sqrt(norm_squared) if np.isfinite(stretch) else np.inf
-    certificate = Certificate(scale * primal, scale * dual, *values, ratios, float(error))  # type: ignore[call-arg, arg-type]
+    certificate = Certificate(scale * primal, scale * dual, *values, ratios, float(error))
     return Verdict(certificate, margins, tied, float(np.sqrt(norm_squared)))
 
 
@@ -71,17 +71,13 @@ def pull_rounding(program: Program, A: FeatureRows, point: Point) -> Array:
     """The rounding error to allow in each coordinate of v − base − Aᵀα."""
     terms = A.pull_terms(point.alpha) + np.abs(program.base) + np.abs(point.v)
     # A coordinate that should be 0 has no terms of its own. It may be as large as shows in neither v nor a margin.
-    unseen = np.minimum(
-        np.abs(point.v).max(), np.abs(program.target).max() / np.maximum(A.column_scale, 1e-300)
-    )
+    unseen = np.minimum(np.abs(point.v).max(), np.abs(program.target).max() / np.maximum(A.column_scale, 1e-300))
     return np.asarray(EPS * (_additions(point.alpha) * terms + A.roundings(point.v) * unseen))
 
 
 def balance_rounding(program: Program, alpha: Array) -> Array:
     """The rounding error to allow in imbalance + Eᵀα."""
-    return np.asarray(
-        EPS * _additions(alpha) * (np.abs(alpha) @ np.abs(program.E) + np.abs(program.imbalance))
-    )
+    return np.asarray(EPS * _additions(alpha) * (np.abs(alpha) @ np.abs(program.E) + np.abs(program.imbalance)))
 
 
 def _additions(alpha: Array) -> float:
@@ -107,13 +103,9 @@ def _primal_value(program: Program, norm_squared: float, margins: Array, tied: M
     def at(stretch: float) -> float:
         if not np.isfinite(stretch):
             return np.inf
-        return stretch * stretch * norm_squared / 2 + float(
-            cap @ np.maximum(program.target - stretch * margins, 0)
-        )
+        return stretch * stretch * norm_squared / 2 + float(cap @ np.maximum(program.target - stretch * margins, 0))
 
-    return min(
-        at(_stretch(program, margins, hard)), at(_stretch(program, margins, hard | tied) * (1 + 2 * EPS))
-    )
+    return min(at(_stretch(program, margins, hard)), at(_stretch(program, margins, hard | tied) * (1 + 2 * EPS)))
 
 
 def _worst(residual: Array, rounding: Array) -> tuple[float, float]:

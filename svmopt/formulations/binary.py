@@ -68,9 +68,7 @@ def kernel_dual(K: Array, y: Array, C: float, s: Array, intercept: str) -> Formu
     return _dual(alpha, cp.quad_form(alpha, Q), y, C, s, intercept)
 
 
-def _dual(
-    alpha: cp.Variable, norm_squared: cp.Expression, y: Array, C: float, s: Array, intercept: str
-) -> Formulation:
+def _dual(alpha: cp.Variable, norm_squared: cp.Expression, y: Array, C: float, s: Array, intercept: str) -> Formulation:
     """A free b is the multiplier of `balance`. A penalised b equals Σ αy, and joins the norm instead."""
     if intercept == "penalized":
         norm_squared = norm_squared + cp.square(y @ alpha)

@@ -48,7 +48,7 @@ class Program:
 
     def margins(self, v: Array, b: Array) -> Array:
         """aₖ·v + eₖ·b for each row."""
-        return self.A.apply(v) + self.E.dot(b)
+        return np.asarray(self.A.apply(v) + self.E.dot(b))
 
     def shortfall(self, point: Point) -> Array:
         """target − margin: positive inside the margin, where it is the slack, and negative outside."""
@@ -57,15 +57,13 @@ class Program:
     def margin_rounding(self, point: Point, rows: Indices) -> Array:
         """The rounding error to allow in the shortfall of some rows."""
         terms = self.A.apply_terms(point.v, rows) + np.abs(self.E[rows]) @ np.abs(point.b)
-        return EPS * self.A.roundings(point.v) * (terms + np.abs(self.target[rows]))
+        return np.asarray(EPS * self.A.roundings(point.v) * (terms + np.abs(self.target[rows])))
 
     def take(self, rows: Indices) -> "Program":
         """The program without the other rows."""
         A = self.A.take(rows)
         base = np.zeros(len(rows)) if isinstance(A, KernelRows) else self.base
-        return Program(
-            A, self.E[rows], self.target[rows], self.cap[rows], self.share[rows], base, self.imbalance
-        )
+        return Program(A, self.E[rows], self.target[rows], self.cap[rows], self.share[rows], base, self.imbalance)
 
     def restrict(self, rows: Indices, point: Point) -> tuple["Program", Point]:
         """The program on some rows, with every other row's α held where it is; and the point within it."""

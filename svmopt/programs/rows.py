@@ -79,9 +79,7 @@ class FeatureRows:
         """|A|ᵀ |α|: the size of the terms that `pull` adds up."""
         support = np.flatnonzero(alpha)
         total = np.zeros(self.width)
-        for part in blocks(
-            len(support), len(support) if sparse.issparse(self.X) else BLOCK_ENTRIES // self.width
-        ):
+        for part in blocks(len(support), len(support) if sparse.issparse(self.X) else BLOCK_ENTRIES // self.width):
             total += np.abs(alpha[support[part]]) @ abs(self.X[support[part]])
         return total
 

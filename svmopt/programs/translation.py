@@ -103,6 +103,4 @@ def _multiclass(problem: MulticlassSVM) -> Program:
 
     E = np.eye(K)[own] - np.eye(K)[rival] if problem.intercept == "free" else np.zeros((m, 0))
     A = FeatureRows(in_block(own) - in_block(rival), np.ones(m))
-    return Program.of(
-        A, E, np.broadcast_to(problem.delta, m), _caps(problem)[samples], problem.sample_weight[samples]
-    )
+    return Program.of(A, E, np.broadcast_to(problem.delta, m), _caps(problem)[samples], problem.sample_weight[samples])

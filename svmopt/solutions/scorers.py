@@ -52,10 +52,7 @@ class KernelScorer:
 
     def __call__(self, X: Matrix) -> Array:
         columns = self.support if isinstance(self.kernel, Precomputed) else np.arange(len(self.support))
-        return (
-            Gram(self.kernel, X, self.vectors).times(np.arange(X.shape[0]), columns, self.coefficients)
-            + self.offset
-        )
+        return Gram(self.kernel, X, self.vectors).times(np.arange(X.shape[0]), columns, self.coefficients) + self.offset
 
 
 Scorer: TypeAlias = LinearScorer | KernelScorer
@@ -66,9 +63,7 @@ def checked_rows(X: Any, width: int, feature_names: tuple[str, ...] | None) -> M
     names, rows = validation.column_names(X), validation.matrix("X", X)
     if names is not None and feature_names is not None and names != feature_names:
         if sorted(names) != sorted(feature_names) or len(set(names)) < len(names):
-            raise InputError(
-                f"X has the columns {names}, but the problem's were {feature_names}. Pass those."
-            )
+            raise InputError(f"X has the columns {names}, but the problem's were {feature_names}. Pass those.")
         return rows[:, [names.index(name) for name in feature_names]]
     if rows.shape[1] != width:
         raise InputError(f"X has shape {rows.shape}, but it must have the problem's {width} columns.")

@@ -53,9 +53,7 @@ class SVMSolution(Solution):
     def signed_distance(self, X: Any) -> Array:
         """f(x)/‖w‖: each row's distance from the boundary, positive on the later class's side."""
         if not self.w_norm:
-            raise InputError(
-                "w is 0, so there is no boundary to measure a distance from. Use decision_function."
-            )
+            raise InputError("w is 0, so there is no boundary to measure a distance from. Use decision_function.")
         return self.decision_function(X) / self.w_norm
 
     def to_frame(self) -> "pd.DataFrame":
