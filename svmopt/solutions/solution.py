@@ -3,17 +3,19 @@
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
 from numpy.typing import NDArray
 
 from svmopt.arrays import Array, frozen
 from svmopt.certificates.certificate import Certificate
+from svmopt.display import Displayed, LazyRows, Table
 from svmopt.errors import NoWeightVectorError
 from svmopt.problems import Problem
 from svmopt.solutions.scorers import KernelScorer, Scorer, checked_rows, predicted
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Solution:
+class Solution(Displayed):
     """A fitted function, the problem that it answers, and the evidence. `method` is how it was found."""
 
     problem: Problem
@@ -58,6 +60,37 @@ class Solution:
     def predict(self, X: Any) -> NDArray[Any]:
         """The label of each row of X. A tie goes to the earlier class."""
         return predicted(self.classes, self.decision_function(X))
+
+    def _tables(self) -> list[Table]:
+        """The summary and the weights. A subclass adds tables here, and lines of the summary in `_facts`."""
+        summary = Table("Solution", (), self._facts() + self._evidence(), limit=None)
+        return [summary] if isinstance(self._scorer, KernelScorer) else [summary, self._weights()]
+
+    def _facts(self) -> list[tuple[str, Any]]:
+        names = [str(label) for label in self.classes.tolist()]
+        classes = f"{names[0]} (−1), {names[1]} (+1)" if self.problem.binary else ", ".join(names)
+        facts: list[tuple[str, Any]] = [("problem", repr(self.problem)), ("classes", classes), ("method", self.method)]
+        facts.append(("objective", f"{self.objective:.12g}"))
+        return [*facts, ("b", f"{self.b:.10g}")] if self.problem.binary else facts
+
+    def _evidence(self) -> list[tuple[str, Any]]:
+        certificate = self.certificate
+        verdict = "yes, in floating point" if certificate.certified else "no: " + "; ".join(certificate.failures)
+        residuals = ", ".join(f"{name.replace('_', ' ')} {size:.2g}" for name, size in certificate.residuals.items())
+        return [
+            ("certified", verdict),
+            ("relative gap", f"{certificate.relative_gap:.2g}"),
+            ("KKT residuals", residuals),
+            ("w error bound", f"{certificate.w_error_bound:.2g}"),
+        ]
+
+    def _weights(self) -> Table:
+        names, w = self.problem.feature_names, np.atleast_2d(self.w)
+        rows = LazyRows(w.shape[1], lambda j: (names[j] if names else j, *w[:, j]))
+        if self.problem.binary:
+            return Table("Weights", ("column", "w"), rows)
+        with_b = LazyRows(len(rows) + 1, lambda j: rows[j - 1] if j else ("(intercept)", *self.b))
+        return Table("Weights by class", ("column", *map(str, self.classes.tolist())), with_b)
 
     def __repr__(self) -> str:
         status = "certified" if self.certificate.certified else "not certified"

@@ -6,8 +6,9 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from svmopt.arrays import Array, Indices, Mask
+from svmopt.arrays import EPS, Array, Indices, Mask
 from svmopt.certificates.hinge import judge
+from svmopt.display import LazyRows, Table
 from svmopt.errors import InputError
 from svmopt.kernels import Precomputed
 from svmopt.problems import SVM, BinarySVM, MulticlassSVM
@@ -66,6 +67,28 @@ class SVMSolution(Solution):
         columns = {"label": self.problem.y, "alpha": self.alpha, "margin": self.margins, "slack": self.slack}
         return pd.DataFrame(columns | {"side": side, "support": self.alpha > 0}).rename_axis("row")
 
+    def _facts(self) -> list[tuple[str, Any]]:
+        low, high = self.b_interval
+        interval = [("b interval", f"every b from {low:.10g} to {high:.10g} is optimal")] if low < high else []
+        sides = f"{len(self.inside):,} inside the margin, {len(self.on_margin):,} on it, {len(self.outside):,} outside"
+        return [
+            *super()._facts(),
+            *interval,
+            ("margin width", self.margin_width),
+            ("rows", sides + (f", {len(self.unresolved):,} unresolved" if len(self.unresolved) else "")),
+        ]
+
+    def _tables(self) -> list[Table]:
+        # Those on the margin come first: they fix the boundary, and the rest all have α at its bound.
+        support = self.support[np.argsort(self.slack[self.support] > 0, kind="stable")]
+
+        def row(index: int) -> tuple[Any, ...]:
+            i = support[index]
+            return i, str(self.problem.y[i]), self.alpha[i], self.margins[i], self.slack[i]
+
+        columns = ("row", "label", "alpha", "margin", "slack")
+        return [*super()._tables(), _support_table(self, columns, LazyRows(len(support), row))]
+
 
 @dataclass(frozen=True, eq=False, repr=False)
 class MulticlassSolution(Solution):
@@ -82,6 +105,25 @@ class MulticlassSolution(Solution):
     def support(self) -> Indices:
         """The rows with α > 0 against some rival."""
         return np.flatnonzero(self.alpha.any(axis=1))
+
+    def _tables(self) -> list[Table]:
+        problem, pairs = self.problem, np.argwhere(self.alpha)
+
+        def row(index: int) -> tuple[Any, ...]:
+            i, rival = pairs[index]
+            scores = self._scorer(problem.X[[i]])[0]
+            margin = scores[problem.codes[i]] - scores[rival]
+            # Below its bound α puts the pair on the margin, whatever rounding says.
+            bounded = np.isclose(self.alpha[i, rival], problem.C * problem.sample_weight[i], rtol=4 * EPS, atol=0)
+            slack = max(problem.delta - margin, 0.0) if bounded else 0.0
+            return i, str(problem.y[i]), str(self.classes[rival]), self.alpha[i, rival], margin, slack
+
+        columns = ("row", "label", "rival", "alpha", "margin", "slack")
+        return [*super()._tables(), _support_table(self, columns, LazyRows(len(pairs), row))]
+
+
+def _support_table(solution: SVMSolution | MulticlassSolution, columns: tuple[str, ...], rows: LazyRows) -> Table:
+    return Table(f"Support vectors: {len(solution.support):,} of {len(solution.problem.rows):,} rows", columns, rows)
 
 
 def scorer_of(problem: SVM, point: Point) -> Scorer:

@@ -1,0 +1,43 @@
+"""Give an object that supplies its tables a face in terminals and notebooks."""
+
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING, Any
+
+from svmopt.display.notebook import to_html
+from svmopt.display.table import Table
+
+if TYPE_CHECKING:
+    from rich.console import Console, ConsoleOptions
+    from rich.text import Text
+
+PLAIN_WIDTH = 100
+
+
+class Displayed:
+    """Define `_tables`, and get `str`, rich, IPython and notebook display."""
+
+    def _tables(self) -> Sequence[Table]:
+        raise NotImplementedError
+
+    def __str__(self) -> str:
+        return "\n".join(line.plain for line in _lines(self._tables(), PLAIN_WIDTH))
+
+    def __rich_console__(self, console: "Console", options: "ConsoleOptions") -> Iterator["Text"]:
+        return _lines(self._tables(), options.max_width)
+
+    def _repr_pretty_(self, printer: Any, cycle: bool) -> None:
+        printer.text(str(self))
+
+    def _repr_html_(self) -> str:
+        return "".join(map(to_html, self._tables()))
+
+
+def _lines(tables: Sequence[Table], width: int) -> Iterator["Text"]:
+    from rich.text import Text
+
+    from svmopt.display.terminal import lines
+
+    for index, table in enumerate(tables):
+        if index:
+            yield Text()
+        yield from lines(table, width)
