@@ -1,4 +1,4 @@
-"""Write files so that a reader finds the old contents or the new, and never a part."""
+"""Read files within a size limit, and write them so that a reader finds the old contents or the new, and never a part."""
 
 import os
 import secrets
@@ -9,6 +9,19 @@ from typing import TypeAlias
 from svmopt.errors import InputError
 
 PathLike: TypeAlias = str | os.PathLike[str]
+
+
+def read_bytes(path: PathLike, limit: int) -> bytes:
+    """The contents of a file or a pipe, which is refused if there are more than `limit`."""
+    try:
+        with open(path, "rb") as file:
+            size = os.fstat(file.fileno()).st_size  # 0 for a pipe
+            contents = b"" if size > limit else file.read((size or limit) + 1)
+    except OSError as error:
+        raise InputError(f"Cannot read {os.fspath(path)!r}: {error.strerror}. Check the path.") from error
+    if max(size, len(contents)) > limit:
+        raise InputError(f"{os.fspath(path)!r} is past the limit of {limit:,} bytes. Use a smaller file.")
+    return contents
 
 
 def write_text(path: PathLike, text: str) -> None:

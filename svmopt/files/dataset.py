@@ -1,0 +1,77 @@
+"""What a reader is asked, and what it gives."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from itertools import islice
+
+from svmopt.arrays import Indices, Matrix
+
+MAX_LISTED = 12
+
+
+@dataclass(frozen=True)
+class ReadOptions:
+    """The command line's options for a data file. None leaves the matter to the file."""
+
+    format: str | None = None
+    encoding: str | None = None
+    header: bool | None = None
+    decimal: str | None = None
+    label: str | None = None
+    features: tuple[str, ...] | None = None
+    ignore: tuple[str, ...] | None = None
+    classes: tuple[str, ...] | None = None
+    drop_missing: bool = False
+    literal_labels: bool = False
+
+
+@dataclass(frozen=True)
+class Layout:
+    """Where the columns of X came from, so that another file can be read the same way.
+
+    A CSV file has `columns`, all of them, named by position from 1 unless it has a `header`. A LIBSVM file has an
+    `index_base`, and `features` only if some were chosen. An array has neither.
+    """
+
+    width: int
+    features: tuple[str, ...] | None = None
+    label: str | None = None
+    columns: tuple[str, ...] | None = None
+    header: bool = False
+    index_base: int | None = None
+
+    def name(self, column: int) -> str:
+        return self.features[column] if self.features else str(column + (self.index_base or 0))
+
+
+@dataclass(frozen=True, eq=False)
+class Dataset:
+    """A file's rows. X is NaN where a value is missing. `notes` tell of all that was left out or assumed."""
+
+    X: Matrix
+    labels: Sequence[str] | None
+    lines: Indices
+    layout: Layout
+    notes: tuple[str, ...] = ()
+
+    def take(self, rows: Indices, note: str) -> "Dataset":
+        labels = None if self.labels is None else [self.labels[row] for row in rows]
+        return replace(self, X=self.X[rows], labels=labels, lines=self.lines[rows]).noting(note)
+
+    def noting(self, note: str) -> "Dataset":
+        return replace(self, notes=(*self.notes, note))
+
+
+def listed(items: Iterable[object]) -> str:
+    """The first few items, for a message."""
+    first = [shortened(item) for item in islice(items, MAX_LISTED + 1)]
+    return ", ".join(first[:MAX_LISTED] + ["…"] * (len(first) > MAX_LISTED))
+
+
+def shortened(item: object) -> str:
+    text = repr(item.item() if hasattr(item, "item") else item)
+    return text if len(text) <= 60 else text[:59] + "…"
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"

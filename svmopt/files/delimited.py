@@ -1,0 +1,77 @@
+"""Read a CSV file."""
+
+import shlex
+
+import numpy as np
+
+from svmopt import progress
+from svmopt.arrays import Array
+from svmopt.errors import InputError
+from svmopt.files.cells import MISSING, decimal_mark, is_number, is_text, to_float
+from svmopt.files.columns import chosen_columns, fitted_columns, holds_text
+from svmopt.files.dataset import Dataset, Layout, ReadOptions, listed, shortened
+from svmopt.files.sheet import Sheet, read_sheet
+
+MIN_COUNTER_ROWS = 20  # fewer consecutive numbers than this may well be a teaching example's coordinates
+
+
+def read_csv(text: str, options: ReadOptions, fitted: Layout | None) -> Dataset:
+    sheet = read_sheet(text, options.header)
+    features, label = fitted_columns(sheet, options, fitted) if fitted else chosen_columns(sheet, options)
+    if not fitted:
+        _refuse_text(sheet, features)
+    used = ((name, sheet.columns[name]) for name in features)
+    decimal = options.decimal or decimal_mark(used, sheet.lines, sheet.separator)
+    X = np.empty((len(sheet.lines), len(features)))
+    for j, name in enumerate(features):
+        progress.report("reading columns", j, len(features))
+        X[:, j] = _numbers(sheet, name, decimal, grouped=options.decimal is not None)
+
+    labels = None if label is None else sheet.columns[label]
+    if labels and decimal == "comma" and not any(map(is_text, set(labels))):
+        labels = tuple(each.replace(",", ".") for each in labels)
+    columns = tuple(name for name in sheet.columns if name != sheet.index or name in (label, *features))
+    layout = Layout(len(features), tuple(features), label, columns, sheet.header)
+    return Dataset(X, labels, np.array(sheet.lines), layout, (*sheet.notes, *_notes(sheet, layout, X, decimal)))
+
+
+def _refuse_text(sheet: Sheet, features: list[str]) -> None:
+    if textual := [name for name in features if holds_text(sheet.columns[name])]:
+        cells = zip(sheet.lines, sheet.columns[textual[0]], strict=True)
+        line, cell = next((line, cell) for line, cell in cells if is_text(cell))
+        raise InputError(
+            f"Line {line}, column {textual[0]!r} holds the text {shortened(cell)}, but features must be numbers. Leave "
+            f"out the text columns with --ignore {shlex.quote(','.join(textual))}, or choose others with --features."
+        )
+
+
+def _numbers(sheet: Sheet, name: str, decimal: str, grouped: bool) -> Array:
+    cells = sheet.columns[name]
+    values = np.array([to_float(cell, decimal, grouped) for cell in cells])
+    for row in np.flatnonzero(~np.isfinite(values)):
+        if cells[row] not in MISSING:
+            marks = is_number(cells[row]) and np.isnan(values[row]) and not grouped
+            raise InputError(
+                f"Line {sheet.lines[row]}, column {name!r} holds {shortened(cells[row])}, but it must be a finite "
+                + (
+                    f"number with a decimal {decimal}. If it has marks between thousands, pass --decimal {decimal}."
+                    if marks
+                    else "number. Correct it, remove the line, or empty the cell and pass --drop-missing."
+                )
+            )
+    return values
+
+
+def _notes(sheet: Sheet, layout: Layout, X: Array, decimal: str) -> list[str]:
+    notes = [] if sheet.header else ["The file has no header, so columns are named by position, from 1."]
+    if decimal == "comma":
+        notes.append("Commas are read as decimal marks.")
+    used = {layout.label, *(layout.features or ())}
+    if sheet.index and sheet.index not in used:
+        notes.append("Left out the first column, which has no name and is taken for row names.")
+    if unused := [name for name in layout.columns or () if name not in used]:
+        notes.append(f"Columns not used: {listed(unused)}.")
+    if len(X) >= MIN_COUNTER_ROWS:
+        counters = [layout.name(int(j)) for j in np.flatnonzero((X[1:] == X[:-1] + 1).all(axis=0))]
+        notes += [f"The feature {name!r} only counts the rows. --ignore leaves it out." for name in counters]
+    return notes

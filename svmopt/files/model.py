@@ -1,0 +1,112 @@
+"""A fitted model without its training data."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+
+from svmopt import losses
+from svmopt.arrays import Array
+from svmopt.errors import InputError, NoWeightVectorError
+from svmopt.files.dataset import Layout
+from svmopt.files.scaling import Scaling
+from svmopt.kernels import Precomputed
+from svmopt.problems import HardMarginSVM, LogisticRegression, MulticlassSVM, Problem, SoftMarginSVM, SoftmaxRegression
+from svmopt.solutions.scorers import KernelScorer, LinearScorer, Scorer, checked_rows, predicted
+from svmopt.solutions.solution import Solution
+
+KINDS: dict[str, type[Problem]] = {
+    "svm": SoftMarginSVM,
+    "hard": HardMarginSVM,
+    "softmax": SoftmaxRegression,
+    "logistic": LogisticRegression,
+    "multiclass": MulticlassSVM,
+}
+PROBABILITY_KINDS = ("softmax", "logistic")
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class SavedModel:
+    """What `load_model` returns. It predicts as the solution did, from rows in the data's own units.
+
+    `kind` is "svm", "hard", "softmax", "logistic" or "multiclass". If the data was standardised, the model does that
+    to each new row itself, and `w` and `b` are in the standardised units.
+    """
+
+    kind: str
+    classes: NDArray[Any]
+    _scorer: Scorer
+    _layout: Layout
+    _scaling: Scaling | None = None
+
+    @property
+    def feature_names(self) -> tuple[str, ...] | None:
+        return self._layout.features if self._layout.header else None
+
+    @property
+    def w(self) -> Array:
+        if isinstance(self._scorer, KernelScorer):
+            raise NoWeightVectorError("A kernel model has no w to show. Use decision_function.")
+        return self._scorer.w
+
+    @property
+    def b(self) -> Any:
+        return self._scorer.b if self._scorer.b.ndim else float(self._scorer.b)
+
+    def decision_function(self, X: Any) -> Array:
+        """f(x) for each row of X: (n,) for a binary model, and (n, K) otherwise."""
+        rows = checked_rows(X, self._scorer.width, self.feature_names)
+        with np.errstate(over="ignore", invalid="ignore"):
+            scores = self._scorer(self._scaling(rows) if self._scaling else rows)
+        if not np.isfinite(scores).all():
+            row = np.argwhere(~np.isfinite(scores))[0, 0]
+            raise InputError(f"The score of row {row} overflows. Check that X is in the units of the training data.")
+        return scores
+
+    def predict(self, X: Any) -> NDArray[Any]:
+        """The label of each row of X. A tie goes to the earlier class."""
+        return predicted(self.classes, self.decision_function(X))
+
+    def predict_proba(self, X: Any) -> Array:
+        """Each class's probability, (n, K), by a softmax or logistic model."""
+        if self.kind not in PROBABILITY_KINDS:
+            raise InputError(f"The model's kind is {self.kind!r}, which gives no probabilities. Use decision_function.")
+        return probabilities(self.decision_function(X))
+
+    def __repr__(self) -> str:
+        return f"<SavedModel {self.kind!r}: {self._scorer.width} columns, {len(self.classes)} classes>"
+
+
+def probabilities(scores: Array) -> Array:
+    return losses.softmax(scores) if scores.ndim == 2 else losses.sigmoid(np.column_stack([-scores, scores]))
+
+
+def kind_of(problem: Problem) -> str:
+    return next(name for name, each in KINDS.items() if isinstance(problem, each))
+
+
+def model_of(solution: Solution, layout: Layout | None = None, scaling: Scaling | None = None) -> SavedModel:
+    names = solution.problem.feature_names
+    layout = layout or Layout(solution._scorer.width, names, header=names is not None)
+    return SavedModel(kind_of(solution.problem), solution.classes, solution._scorer, layout, scaling)
+
+
+def widened(model: SavedModel, width: int) -> SavedModel:
+    """The model that the same data gives with columns of zeros added. A distance to a support vector counts them."""
+    scorer, scaling, extra = model._scorer, model._scaling, width - model._scorer.width
+
+    def padded(values: Array, value: float = 0.0) -> Array:
+        return np.concatenate([values, np.full((*values.shape[:-1], extra), value)], axis=-1)
+
+    if isinstance(scorer, LinearScorer):
+        scorer = LinearScorer(padded(scorer.w), scorer.offset, padded(scorer.centre))
+    elif isinstance(scorer.kernel, Precomputed):
+        raise InputError(f"The file has {width} columns, but the model's precomputed kernel has {scorer.width}.")
+    else:
+        old = sparse.csr_array(scorer.vectors)
+        vectors = sparse.csr_array((old.data, old.indices, old.indptr), (old.shape[0], width))
+        scorer = replace(scorer, vectors=vectors, width=width)
+    scaling = scaling and Scaling(padded(scaling.mean), padded(scaling.scale, 1.0))
+    return replace(model, _scorer=scorer, _scaling=scaling, _layout=replace(model._layout, width=width))

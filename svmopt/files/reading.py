@@ -1,0 +1,49 @@
+"""Read a data file of either format."""
+
+import io
+import re
+from pathlib import Path
+
+from svmopt.errors import InputError
+from svmopt.files.dataset import Dataset, Layout, ReadOptions
+from svmopt.files.delimited import read_csv
+from svmopt.files.libsvm import read_libsvm
+from svmopt.files.sheet import SAMPLE_CHARACTERS
+from svmopt.storage import PathLike, read_bytes
+
+MAX_DATA_BYTES = 100_000_000  # as Python strings, the cells take up to 30 times as much
+READERS = {"csv": read_csv, "libsvm": read_libsvm}
+LIBSVM_LINE = re.compile(r"\S+\s+(?:qid|[0-9]+):")
+
+
+def read_dataset(path: PathLike, options: ReadOptions, fitted: Layout | None = None) -> Dataset:
+    """The file's rows; with `fitted`, in the columns that a model was fitted to."""
+    text = _decoded(read_bytes(path, MAX_DATA_BYTES), options.encoding)
+    if (nul := text.find("\0")) >= 0:
+        line = text.count("\n", 0, nul) + 1
+        raise InputError(
+            f"Line {line} holds a NUL character, which text does not. Remove it, or if the file is UTF-16, pass "
+            "--encoding utf-16."
+        )
+    return READERS[options.format or _format_of(Path(path), text)](text, options, fitted)
+
+
+def _decoded(contents: bytes, encoding: str | None) -> str:
+    """The text, without a byte-order mark and with every line ending in a line feed."""
+    try:
+        return io.TextIOWrapper(io.BytesIO(contents), encoding or "utf-8").read().removeprefix("\ufeff")
+    except LookupError:
+        raise InputError(f"--encoding is {encoding!r}, but it must name a text encoding, such as cp1252.") from None
+    except UnicodeError as error:
+        line = contents.count(b"\n", 0, getattr(error, "start", 0)) + 1
+        raise InputError(
+            f"Line {line} is not {encoding or 'UTF-8'} text. Name the file's encoding, as in --encoding cp1252 or "
+            "--encoding utf-16. An archive must be unpacked first, and a workbook saved as CSV."
+        ) from None
+
+
+def _format_of(path: Path, text: str) -> str:
+    """LIBSVM if the name does not say CSV, and more lines have a label and a pair than have a separator instead."""
+    lines = [line.partition("#")[0].strip() for line in text[:SAMPLE_CHARACTERS].split("\n")]
+    votes = sum(1 if LIBSVM_LINE.match(line) else -bool(re.search(r"[\s,;]", line)) for line in lines)
+    return "libsvm" if votes > 0 and path.suffix.lower() not in (".csv", ".tsv") else "csv"
