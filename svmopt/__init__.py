@@ -5,10 +5,12 @@ The public API is the names below and the modules `losses`, `plot` and `estimato
 
 from svmopt.certificates.certificate import Certificate
 from svmopt.errors import InputError, NoMinimizerError, NotCertifiedError, NotSeparableError, SVMOptError
+from svmopt.formulations.formulate import formulate
 from svmopt.kernels import RBF, Polynomial, Precomputed
 from svmopt.problems import HardMarginSVM, LogisticRegression, MulticlassSVM, SoftMarginSVM, SoftmaxRegression
 from svmopt.solutions.solution import Solution
 from svmopt.solutions.svm import MulticlassSolution, SVMSolution
+from svmopt.solvers.solve import solve
 
 __all__ = [
     "RBF",
@@ -28,4 +30,6 @@ __all__ = [
     "SoftMarginSVM",
     "SoftmaxRegression",
     "Solution",
+    "formulate",
+    "solve",
 ]

@@ -243,3 +243,10 @@ class LogisticRegression(LikelihoodProblem):
 
 
 SVM: TypeAlias = BinarySVM | MulticlassSVM
+
+
+def require_problem(problem: Any) -> None:
+    if not isinstance(problem, Problem):
+        raise InputError(
+            f"problem is a {type(problem).__name__}, but it must be a problem, such as SoftMarginSVM(X, y, C=1.0)."
+        )

@@ -59,6 +59,11 @@ class Program:
         terms = self.A.apply_terms(point.v, rows) + np.abs(self.E[rows]) @ np.abs(point.b)
         return np.asarray(EPS * self.A.roundings(point.v) * (terms + np.abs(self.target[rows])))
 
+    def within_bounds(self, point: Point) -> Point:
+        """The point with its α clipped. A kernel's v is α itself, and follows."""
+        alpha = np.minimum(np.maximum(point.alpha, 0), self.cap)
+        return Point(alpha if isinstance(self.A, KernelRows) else point.v, point.b, alpha)
+
     def take(self, rows: Indices) -> "Program":
         """The program without the other rows."""
         A = self.A.take(rows)
@@ -69,14 +74,20 @@ class Program:
         """The program on some rows, with every other row's α held where it is; and the point within it."""
         held = point.alpha.copy()
         held[rows] = 0
-        part = replace(self.take(rows), imbalance=self.imbalance + held @ self.E)
+        part = replace(self.take(rows), imbalance=self.imbalance + held.dot(self.E))
         if isinstance(self.A, KernelRows) and isinstance(part.A, KernelRows):
             part = replace(part, A=part.A.holding(), target=part.target - self.A.apply(held, rows))
-            return part, Point(point.alpha[rows], point.b, point.alpha[rows])
-        return replace(part, base=self.base + self.A.pull(held)), Point(point.v, point.b, point.alpha[rows])
+        else:
+            part = replace(part, base=self.base + self.A.pull(held))
+        return part, self.view(rows, point)
+
+    def view(self, rows: Indices, point: Point) -> Point:
+        """A point as the program restricted to some rows sees it."""
+        alpha = point.alpha[rows]
+        return Point(alpha if isinstance(self.A, KernelRows) else point.v, point.b, alpha)
 
     def extend(self, rows: Indices, point: Point, within: Point) -> Point:
-        """The inverse of `restrict`: the point, moved to where `within` has gone."""
+        """The inverse of `view`: the point, moved to where `within` has gone."""
         alpha = point.alpha.copy()
         alpha[rows] = within.alpha
         return Point(alpha if isinstance(self.A, KernelRows) else within.v, within.b, alpha)

@@ -22,7 +22,7 @@ from svmopt.arrays import (
     dense,
     squared_norms,
 )
-from svmopt.kernels import Gram
+from svmopt.kernels import Gram, Precomputed
 
 MAX_GRAM_ROWS = 6_000  # the largest Gram matrix that is held or factored: 288 MB
 SMALL_ENTRIES = 1 << 16  # below this, SciPy's overhead on a sparse product outweighs the zeros
@@ -50,6 +50,8 @@ class FeatureRows:
     @cached_property
     def column_scale(self) -> Array:
         """The largest magnitude in each column."""
+        if not len(self):
+            return np.zeros(self.width)
         low, high = column_range(self.X)
         return np.maximum(-low, high)
 
@@ -98,6 +100,11 @@ class FeatureRows:
     def coordinates(self) -> Array:
         """A as a dense matrix."""
         return dense(self.X) * self.signs[:, None]
+
+    def as_kernel(self) -> "KernelRows":
+        """The same rows through their Gram matrix, which is the smaller form when they are wide."""
+        Q = self.gram()
+        return KernelRows(Gram(Precomputed(), Q, None), np.arange(len(Q)), np.ones(len(Q)), 0.0, Q)
 
 
 @dataclass(frozen=True, eq=False)
@@ -166,6 +173,9 @@ class KernelRows:
     def coordinates(self) -> Array:
         """A matrix with the same inner products between its rows as A."""
         return factor(self.gram())
+
+    def as_kernel(self) -> "KernelRows":
+        return self
 
 
 Rows: TypeAlias = FeatureRows | KernelRows

@@ -1,0 +1,192 @@
+"""The KKT equations of one split of the rows, with the dependent rows found and set aside.
+
+For the rows that are to lie on the margin, a step (dv, db, dα) must solve
+
+    dv − Aᵀdα = drift        A dv + E db = shortfall        Eᵀdα = excess.
+
+A few anchor rows, whose eₖ span E, eliminate b and the last equation. What is left for the other rows is to find
+the least move of v that gives them their margins, and that is done in one of three ways, by size.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import linalg
+from scipy.linalg import lapack
+
+from svmopt.arrays import EPS, Array, Indices
+from svmopt.programs.program import Point, Program
+from svmopt.programs.rows import MAX_GRAM_ROWS, FeatureRows, Rows
+from svmopt.solvers.systems import conjugate_gradients
+
+MAX_QR_ENTRIES = 60_000_000
+MAX_QR_WORK = 2e10  # rows × columns × the lesser of them: several seconds
+RANK_TOLERANCE = 1e-12  # a row is dependent if this little of it is new, with every column scaled to 1
+CG_ACCURACY = 1e-10
+
+
+@dataclass(frozen=True)
+class _Reduced:
+    """The independent rows, and a map (g, r) → (dv, z) with dv = g + Ãᵀz and Ã dv = r on those rows."""
+
+    independent: Indices
+    move: Callable[[Array, Array], tuple[Array, Array]]
+    reveals_rank: bool = True
+
+
+class Face:
+    """The equations of some rows of a program. `basis` is those of the rows that are independent."""
+
+    def __init__(self, program: Program, rows: Indices) -> None:
+        self.program, self.rows = program, rows
+        self._A, E = program.A.take(rows), program.E[rows]
+        self._anchors = _spanning_rows(E)
+        self._inverse = np.linalg.pinv(E[self._anchors]) if E.shape[1] > 1 else E[self._anchors].T
+        self._span = self._inverse @ E[self._anchors]
+        self._others = np.delete(np.arange(len(rows)), self._anchors)
+        # E is signs or class differences, so each row's eₖ is an integer combination G of the anchors'.
+        self._G = np.rint(E[self._others] @ self._inverse)
+        self._reduced = self._factor()
+        self._kept = np.sort(np.append(self._anchors, self._others[self._reduced.independent]))
+        self.basis: Indices = rows[self._kept]
+        self.reveals_rank = self._reduced.reveals_rank
+
+    def unreachable(self, e: Array) -> Array:
+        """The part of a vector of b's space that these rows' eₖ cannot make up."""
+        return np.asarray(e - self._span @ e)
+
+    def solve(self, drift: Array, shortfall: Array, excess: Array) -> Point:
+        """The step, with `shortfall` and the step's α given on `rows`. A dependent row's α does not move."""
+        is_kernel = not isinstance(self._A, FeatureRows)
+        if is_kernel:  # v is α, so there is no drift, and this face's points are shorter than the program's
+            drift = np.zeros(len(self.rows))
+        anchors, others = self._anchors, self._others
+        alpha = np.zeros(len(self.rows))
+        alpha[anchors] = excess @ self._inverse
+        reduced_shortfall = shortfall[others] - self._G @ shortfall[anchors]
+        v, z = self._reduced.move(drift + self._A.pull(alpha), reduced_shortfall)
+        alpha += self._spread(z)
+        b = self._inverse @ (shortfall - self._A.apply(v))[anchors]
+        if is_kernel:
+            v = np.zeros(len(self.program))
+            v[self.rows] = alpha
+        return Point(v, b, alpha)
+
+    def newton(self, point: Point) -> Point:
+        """The step that takes a point to the solution of these equations."""
+        program, alpha = self.program, point.alpha
+        drift = program.base + program.A.pull(alpha) - point.v
+        return self.solve(drift, program.shortfall(point)[self.rows], -program.imbalance - alpha.dot(program.E))
+
+    def response(self, change: Array) -> Point:
+        """The step that changes the program's α by `change`, and the basis so as to keep its margins."""
+        A = self.program.A
+        if isinstance(A, FeatureRows):
+            step = self.solve(A.pull(change), np.zeros(len(self.rows)), -change.dot(self.program.E))
+        else:
+            step = self.solve(change, -A.apply(change, self.rows), -change.dot(self.program.E))
+        alpha = change.copy()
+        alpha[self.rows] += step.alpha
+        return Point(step.v if isinstance(A, FeatureRows) else alpha, step.b, alpha)
+
+    def moved(self, point: Point, step: Point, t: float = 1.0) -> Point:
+        """The point, t of the way along a step from `solve`."""
+        alpha = point.alpha.copy()
+        alpha[self.rows] += t * step.alpha
+        return Point(point.v + t * step.v if isinstance(self._A, FeatureRows) else alpha, point.b + t * step.b, alpha)
+
+    def refined(self, point: Point, rounds: int = 2) -> Point:
+        """The solution of these equations, wherever it puts α. Each round repairs the last one's rounding."""
+        for _ in range(rounds):
+            point = self.moved(point, self.newton(point))
+        return point
+
+    def _spread(self, z: Array) -> Array:
+        """The change of α when the other rows' move by z, and the anchors keep the balance."""
+        alpha = np.zeros(len(self.rows))
+        alpha[self._others], alpha[self._anchors] = z, -z @ self._G
+        return alpha
+
+    def _reduce(self, values: Array) -> Array:
+        return np.asarray(values[self._others] - self._G @ values[self._anchors])
+
+    def _factor(self) -> _Reduced:
+        A, count = self._A, len(self._others)
+        if not count:
+            return _Reduced(np.arange(0), lambda g, r: (g, r))
+        if isinstance(A, FeatureRows) and fits_qr(A):
+            return self._by_qr(A)
+        if count <= MAX_GRAM_ROWS:
+            return self._by_cholesky(A)
+        diagonal = A.diagonal()[self._others]
+
+        def times(z: Array) -> Array:
+            return self._reduce(A.apply(A.pull(self._spread(z))))
+
+        return self._by_gram(np.arange(count), lambda r: conjugate_gradients(times, diagonal, r, CG_ACCURACY), False)
+
+    def _by_qr(self, A: FeatureRows) -> _Reduced:
+        """The rank is judged with the columns scaled alike. The move is found with the largest columns first,
+        the order in which Householder's method keeps the small ones accurate."""
+        columns = np.argsort(-A.column_scale)[: np.count_nonzero(A.column_scale)]
+        reduced = self._reduce(FeatureRows(A.X[:, columns], A.signs).coordinates())
+        independent = independent_columns((reduced / A.column_scale[columns]).T)
+        if not len(independent):
+            return _Reduced(independent, lambda g, r: (g, np.zeros(len(r))))
+        Q, R, order = linalg.qr(reduced[independent].T, mode="economic", pivoting=True, check_finite=False)
+        independent = independent[order]
+
+        def move(g: Array, r: Array) -> tuple[Array, Array]:
+            u = lapack.dtrtrs(R, r[independent], trans=1)[0] - g[columns] @ Q
+            v, z = g.copy(), np.zeros(len(r))
+            v[columns] += Q @ u
+            z[independent] = lapack.dtrtrs(R, u)[0]
+            return v, z
+
+        return _Reduced(independent, move)
+
+    def _by_cholesky(self, A: Rows) -> _Reduced:
+        Q = A.gram()
+        size = np.sqrt(np.abs(Q.diagonal()[self._others] + np.abs(self._G) @ Q.diagonal()[self._anchors]))
+        size[size == 0] = 1
+        Q = self._reduce(self._reduce(Q).T)
+        Q /= size
+        Q /= size[:, None]
+        tolerance = (16 + len(Q) ** 0.5) * EPS
+        L, order, rank, _ = lapack.dpstrf(Q.T, tol=tolerance, lower=True, overwrite_a=True)
+        rank *= L[0, 0] ** 2 > tolerance  # LAPACK does not test the first pivot
+        independent, L = order[:rank] - 1, np.asfortranarray(L[:rank, :rank])
+
+        def inverse(r: Array) -> Array:
+            z = np.zeros(len(r))
+            if rank:
+                z[independent] = lapack.dpotrs(L, (r / size)[independent], lower=True)[0]
+            return z / size
+
+        return self._by_gram(independent, inverse, True)
+
+    def _by_gram(self, independent: Indices, inverse: Callable[[Array], Array], reveals_rank: bool) -> _Reduced:
+        def move(g: Array, r: Array) -> tuple[Array, Array]:
+            z = inverse(r - self._reduce(self._A.apply(g)))
+            return g + self._A.pull(self._spread(z)), z
+
+        return _Reduced(independent, move, reveals_rank)
+
+
+def fits_qr(A: FeatureRows) -> bool:
+    """Whether these rows, less their empty columns, can be factored as a dense matrix."""
+    rows, columns = len(A), np.count_nonzero(A.column_scale)
+    return bool(rows * columns <= MAX_QR_ENTRIES and rows * columns * min(rows, columns) <= MAX_QR_WORK)
+
+
+def independent_columns(M: Array) -> Indices:
+    """A largest set of independent columns of a matrix whose entries are of size 1 at most."""
+    if not M.size:
+        return np.arange(0)
+    R, order, *_ = lapack.dgeqp3(M, lwork=64 * (M.shape[1] + 1))
+    return np.asarray(order[: np.count_nonzero(np.abs(R.diagonal()) > RANK_TOLERANCE)] - 1, dtype=np.intp)
+
+
+def _spanning_rows(E: Array) -> Indices:
+    return np.arange(min(E.size, 1)) if E.shape[1] <= 1 else independent_columns(E.T)

@@ -1,0 +1,60 @@
+"""Of all optimal α, the one of least Σ α²/share.
+
+Only the rows on the margin can vary, and only in ways that leave Aᵀα and Eᵀα alone. With x = α/√share, and U an
+orthonormal basis of what must be left alone, the least x in its box is clip(Uμ) for the μ that gives Uᵀx its
+value. Newton's method finds that μ.
+"""
+
+import numpy as np
+from scipy import linalg
+
+from svmopt.arrays import EPS, Array, Indices
+from svmopt.programs.program import Program
+from svmopt.programs.rows import MAX_GRAM_ROWS, FeatureRows
+from svmopt.solvers.finish.face import Face, fits_qr, independent_columns
+from svmopt.solvers.linesearch import exact_step
+from svmopt.solvers.systems import solve_positive
+
+MAX_STEPS = 200
+DAMPING = 1e-9  # the curvature lent to the directions of μ that no unclipped row constrains
+
+
+def ambiguous_rows(face: Face) -> Indices:
+    """The rows of a face whose α the equations leave open: those on which a random null vector is not 0."""
+    suspects = np.setdiff1d(face.rows, face.basis, assume_unique=True) if face.reveals_rank else face.rows
+    if not len(suspects):
+        return suspects
+    change = np.zeros(len(face.program))
+    change[suspects] = 1 + np.random.default_rng(0).random(len(suspects))
+    null = face.response(change).alpha
+    return np.flatnonzero(np.abs(null) > (1e-11 if face.reveals_rank else 1e-5))
+
+
+def least_norm(program: Program, alpha: Array) -> tuple[Array, Array] | None:
+    """The least α with the same Aᵀα and Eᵀα, and its rounding error; None if that is out of reach."""
+    A, root = program.A, np.sqrt(program.share)
+    if isinstance(A, FeatureRows) and fits_qr(A):
+        used = np.flatnonzero(A.column_scale)
+        coordinates = FeatureRows(A.X[:, used], A.signs).coordinates()
+    elif len(A) <= MAX_GRAM_ROWS:
+        coordinates = A.as_kernel().coordinates()
+    else:
+        return None
+    Z = np.column_stack([coordinates, program.E])
+    Z /= np.maximum(np.abs(Z).max(axis=0), 1e-300)
+    U = linalg.qr(Z[:, independent_columns(Z)] * root[:, None], mode="economic", check_finite=False)[0]
+
+    x, cap = alpha / root, program.cap / root
+    wanted, tolerance = x @ U, 8 * EPS * float(np.linalg.norm(x))
+    z = U @ wanted
+    for _ in range(MAX_STEPS):
+        x = np.clip(z, 0, cap)
+        missing = wanted - x @ U
+        if np.abs(missing).max(initial=0) <= tolerance:
+            return np.where(x == cap, program.cap, x * root), 8 * tolerance * root
+        free = U[z == x]
+        step = solve_positive(free.T @ free + DAMPING * np.eye(len(wanted)), missing)
+        dz = U @ step
+        moving = np.flatnonzero(np.clip(z + dz, 0, cap) != x)
+        z = z + dz * exact_step(-float(missing @ step), 0.0, z[moving], dz[moving], cap[moving], dz[moving] ** 2)
+    return None

@@ -1,0 +1,177 @@
+"""Solve an SVM: reach a good point by the chosen method, finish it, and certify it or refuse."""
+
+import math
+from contextlib import suppress
+from dataclasses import replace
+from typing import TypeAlias
+
+import numpy as np
+from scipy import sparse
+
+from svmopt import progress
+from svmopt.arrays import Array, Mask
+from svmopt.certificates.separability import not_separable
+from svmopt.errors import InputError, NotCertifiedError
+from svmopt.kernels import RBF
+from svmopt.problems import SVM, BinarySVM, HardMarginSVM
+from svmopt.programs.program import Point
+from svmopt.programs.rows import MAX_GRAM_ROWS, FeatureRows, KernelRows
+from svmopt.programs.translation import program_of, write_point
+from svmopt.programs.twins import Merged, sample_twins
+from svmopt.rational.rounding import affordable, rounded_optimum
+from svmopt.solutions.scorers import LinearScorer
+from svmopt.solutions.svm import MulticlassSolution, SVMSolution, svm_solution
+from svmopt.solvers.cvxpy_svm import raw_answers
+from svmopt.solvers.engine.proximal import approach
+from svmopt.solvers.finish.finish import finish
+from svmopt.solvers.finish.pivoting import Stalled, Unbounded
+from svmopt.solvers.starts import split_of
+
+Answer: TypeAlias = SVMSolution | MulticlassSolution
+
+SETTLED = 1e-9  # with more relative doubt than this, the finish is redone in fractions, where that is affordable
+TOLERABLE = 1e-6  # where it is not, more doubt in w than this is refused
+WARM_STIFFNESS = 1e2
+
+
+def solve_svm(problem: SVM, method: str, solver: str | None, warm_start: Answer | None, cache_mb: float) -> Answer:
+    if problem.C == 0:
+        program = program_of(problem)
+        return svm_solution(problem, program, program.origin(), method, math.inf if problem.intercept == "free" else 0)
+    attempts = Attempts(problem, method)
+    if isinstance(problem, HardMarginSVM):
+        _refuse_conflicting_twins(problem)
+
+    if method != "auto":
+        answer = attempts.by_cvxpy(method, solver, margin_guess(problem, cache_mb))
+    elif (answer := attempts.by_engine(warm_start, cache_mb)) is None:
+        with suppress(InputError):  # too large for CVXPY
+            answer = attempts.by_cvxpy("primal" if isinstance(attempts.whole.A, FeatureRows) else "dual", solver)
+    if answer is None:
+        raise attempts.refusal()
+    return answer
+
+
+def margin_guess(problem: SVM, cache_mb: float) -> float | None:
+    """A hard margin's width, from the engine, which also refuses data that is not separable.
+
+    CVXPY is given only this one number, as the unit of length.
+    """
+    if not isinstance(problem, HardMarginSVM):
+        return None
+    answer = Attempts(problem, "auto").by_engine(None, cache_mb)
+    return None if answer is None else 1 / math.sqrt(2 * answer.objective)
+
+
+class Attempts:
+    """Attempts on one problem. Each returns a certified answer or None, and the best failure is remembered."""
+
+    def __init__(self, problem: SVM, method: str) -> None:
+        self.problem, self.method = problem, method
+        self.whole = program_of(problem)
+        self.merged = Merged.of(problem, self.whole)
+        self.unit = float(self.whole.target[0])
+        self.best: Answer | None = None
+        self.reason = "the solver returned no answer"
+        self.tried_fractions = False
+
+    def by_engine(self, warm_start: Answer | None, cache_mb: float) -> Answer | None:
+        program = self.merged.program
+        start = None if warm_start is None else self.merged.gather(self._point_of(warm_start))
+        A, shortfall = program.A, None
+        if isinstance(A, KernelRows):
+            from svmopt.solvers.engine.working_sets import approach_by_working_sets
+
+            point, shortfall = approach_by_working_sets(program, A, start or program.origin(), cache_mb)
+        elif len(A) < A.width and len(A) <= MAX_GRAM_ROWS and not (sparse.issparse(A.X) and len(A) > 1000):
+            # Wide data costs by its rows, through the Gram matrix.
+            by_rows = replace(program, A=A.as_kernel(), base=np.zeros(len(A)))
+            point = approach(by_rows, start and by_rows.within_bounds(start), unit=self.unit)
+            point = Point(A.pull(point.v), point.b, point.alpha)
+        else:
+            point = approach(program, start, WARM_STIFFNESS if start else 1.0, self.unit)
+        if np.isinf(program.cap[0]) and not program.shortfall(point).max() < self.unit / 2:
+            # Nothing separates yet, and α is spread over many rows. Pivots from 0 find a witness on a few.
+            point, shortfall = program.origin(), None
+        return self.conclude(point, shortfall)
+
+    def by_cvxpy(self, form: str, solver: str | None, margin: float | None = None) -> Answer | None:
+        for raw in raw_answers(self.problem, form, solver, margin):
+            start = split_of(self.problem, self.whole, form, raw, self.unit)
+            if answer := self.conclude(self.merged.gather(start)):
+                return answer
+        return None
+
+    def conclude(self, start: Point, shortfall: Array | None = None) -> Answer | None:
+        """Finish a point of the merged program: in floats, and in fractions if rounding hides the answer."""
+        problem, merged = self.problem, self.merged
+        answer = witness = None
+        try:
+            finished = finish(merged.program, start, problem.centre, self.unit, shortfall)
+        except Stalled as stalled:
+            point = merged.scatter(stalled.point)
+            self._judged(point)
+            self.reason = "rounding kept the rows from settling on either side of the margin"
+        except Unbounded as unbounded:
+            witness = merged.share_out(unbounded.weights)
+            point = merged.scatter(replace(merged.program.origin(), alpha=unbounded.weights))
+            self.reason = "the classes touch to within rounding error, so the margin is too thin for floating point"
+        else:
+            point = merged.scatter(finished.point)
+            answer = self._judged(point, finished.b_play, finished.unresolved[merged.place])
+            if answer and finished.doubt <= SETTLED:
+                return answer
+            if answer and finished.doubt > TOLERABLE and isinstance(self.whole.A, FeatureRows):
+                answer, self.reason = (
+                    None,
+                    f"rounding could have moved w or a margin by {finished.doubt:.0e} of its size",
+                )
+
+        if affordable(problem):
+            return self._in_fractions(point)
+        # The RBF kernel separates any distinct points, whatever its rounded values say.
+        if witness is not None and isinstance(problem, BinarySVM) and not isinstance(problem.kernel, RBF):
+            raise not_separable(problem, witness)
+        return answer
+
+    def refusal(self) -> NotCertifiedError:
+        return NotCertifiedError(
+            f"No answer to {self.problem!r} could be certified by method {self.method!r}: {self.reason}. "
+            "Standardise the features, use a soft margin with a smaller C, or call prove, which works in fractions."
+            + ("" if self.method == "auto" else ' The default, method="auto", may also succeed.'),
+            self.best,
+        )
+
+    def _in_fractions(self, start: Point) -> Answer | None:
+        if self.tried_fractions:
+            return None
+        self.tried_fractions = True
+        progress.report("Finishing in fractions")
+        try:
+            return self._judged(*rounded_optimum(self.problem, start if np.isfinite(start.alpha).all() else None))
+        except NotCertifiedError:
+            return None
+
+    def _judged(self, point: Point, b_play: float = 0.0, unresolved: Mask | None = None) -> Answer | None:
+        progress.report("Certifying")
+        answer = svm_solution(self.problem, self.whole, point, self.method, b_play, unresolved)
+        certificate = answer.certificate
+        if self.best is None or not certificate.relative_gap > self.best.certificate.relative_gap:
+            self.best = answer
+        self.reason = "; ".join(certificate.failures)
+        return answer if certificate.certified else None
+
+    def _point_of(self, solution: Answer) -> Point:
+        scorer = solution._scorer
+        if not isinstance(scorer, LinearScorer):
+            return write_point(self.problem, solution.alpha, scorer.offset, solution.alpha)
+        offset = scorer.offset + scorer.w @ (self.problem.centre - scorer.centre)
+        return write_point(self.problem, scorer.w, offset, solution.alpha)
+
+
+def _refuse_conflicting_twins(problem: HardMarginSVM) -> None:
+    """The same point in both classes is the shortest witness, and holds under every kernel."""
+    first = sample_twins(problem, np.zeros(len(problem.y), dtype=np.intp))
+    conflicts = np.flatnonzero((problem.codes != problem.codes[first]) & (problem.sample_weight > 0))
+    if len(conflicts):
+        raise not_separable(problem, np.bincount([conflicts[0], first[conflicts[0]]], minlength=len(first)) / 2)
