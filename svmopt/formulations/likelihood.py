@@ -1,0 +1,74 @@
+"""Softmax and logistic regression, and their maximum-entropy duals.
+
+X has a row for each sample, and the weights s sum to 1. For softmax, Y is one-hot with a column for each class, and
+the scores are f = X Wᵀ + b. For logistic regression, y is ±1 and a row's margin is y (w·x + b).
+"""
+
+import cvxpy as cp
+import numpy as np
+
+from svmopt import validation
+from svmopt.arrays import Array, Matrix
+from svmopt.formulations.formulation import Formulation, formulation, intercept_and_penalty
+from svmopt.problems import LikelihoodProblem
+
+
+def softmax(X: Matrix, Y: Array, lam: float, s: Array, intercept: str) -> Formulation:
+    """Minimise meanᵢ (log Σⱼ exp fⱼ − f_y) + λ Σ W²."""
+    W = cp.Variable((Y.shape[1], X.shape[1]), name="w")
+    b, norm_squared = intercept_and_penalty(W, intercept, (Y.shape[1],))
+    scores = X @ W.T + b
+    cross_entropy = cp.log_sum_exp(scores, axis=1) - cp.sum(cp.multiply(Y, scores), axis=1)
+    return formulation(cp.Minimize(s @ cross_entropy + lam * norm_squared))
+
+
+def softmax_dual(X: Matrix, Y: Array, lam: float, s: Array, intercept: str) -> Formulation:
+    """Maximise meanᵢ H(pᵢ) − λ Σ W² over probabilities P, where 2λW = meanᵢ (yᵢ − pᵢ) xᵢᵀ.
+
+    At λ = 0 this asks for the most uncertain P that gives each class the mean features that it has in the data.
+    """
+    P = cp.Variable(Y.shape, name="p")
+    entropy = cp.sum(cp.entr(P), axis=1)
+    pull = cp.multiply(s[:, None], Y - P).T
+    return _dual(s @ entropy, pull, X, lam, intercept, simplex=cp.sum(P, axis=1) == 1)
+
+
+def logistic(X: Matrix, y: Array, lam: float, s: Array, intercept: str) -> Formulation:
+    """Minimise meanᵢ log(1 + exp(−margin)) + λ‖w‖²."""
+    w = cp.Variable(X.shape[1], name="w")
+    b, norm_squared = intercept_and_penalty(w, intercept)
+    loss = cp.logistic(-cp.multiply(y, X @ w + b))
+    return formulation(cp.Minimize(s @ loss + lam * norm_squared))
+
+
+def logistic_dual(X: Matrix, y: Array, lam: float, s: Array, intercept: str) -> Formulation:
+    """Maximise meanᵢ H(αᵢ, 1 − αᵢ) − λ‖w‖², where 2λw = meanᵢ αᵢyᵢxᵢ. α is the probability of the wrong class."""
+    alpha = cp.Variable(len(y), name="alpha")
+    entropy = cp.entr(alpha) + cp.entr(1 - alpha)
+    return _dual(s @ entropy, cp.multiply(s * y, alpha), X, lam, intercept)
+
+
+def _dual(
+    entropy: cp.Expression, pull: cp.Expression, X: Matrix, lam: float, intercept: str, **others: cp.Constraint
+) -> Formulation:
+    """The multipliers of `link` are the primal's w, and those of `balance` its b, even at λ = 0."""
+    w = cp.Variable((*pull.shape[:-1], X.shape[1]), name="w")
+    b, norm_squared = intercept_and_penalty(w, "penalized" if intercept == "penalized" else "none", pull.shape[:-1])
+    return formulation(
+        cp.Maximize(entropy - lam * norm_squared),
+        link=pull @ X == 2 * lam * w,
+        balance=pull @ np.ones(X.shape[0]) == 2 * lam * b if intercept != "none" else None,
+        **others,
+    )
+
+
+def formulate_likelihood(problem: LikelihoodProblem, form: str) -> Formulation:
+    """The "primal" or the "dual" of a problem, on its rows of positive weight."""
+    dual = validation.choice("form", form, ("primal", "dual")) == "dual"
+    rows = problem.rows
+    s = problem.sample_weight[rows] / problem.sample_weight.sum()
+    if problem.binary:
+        model, labels = logistic_dual if dual else logistic, problem.signs[rows]
+    else:
+        model, labels = softmax_dual if dual else softmax, np.eye(len(problem.classes))[problem.codes[rows]]
+    return model(problem.X[rows], labels, problem.lam, s, problem.intercept)

@@ -1,0 +1,117 @@
+"""Coordinates in which the Hessian can be factored: V = U Bᵀ, so that the scores are U (Z B)ᵀ.
+
+Most data needs none. Where columns are collinear, or outnumber the rows, B spans the rows of X alone. The optimal W
+lies in that span, and at λ = 0 so does the optimal W of least norm. B also whitens, so that columns which are only
+nearly collinear can still be told apart.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import linalg, sparse
+
+from svmopt.arrays import EPS, Array, Matrix, dense
+from svmopt.programs.likelihood.objective import Likelihood
+
+MAX_UNKNOWNS = 4_000  # the largest Hessian that is formed: 128 MB
+MAX_RANK = 2_000  # the most columns that are found by QR, which takes seconds by then
+MAX_DENSIFIED = 25_000_000  # the most entries of a sparse X that are made dense to find them: 200 MB
+# A Gram matrix whose scaled pivots are all above this leaves a Newton step half its digits.
+LEAST_PIVOT = 1e-8
+# What is left of a column of length 1 that is a rounded combination of the others.
+COLLINEAR = 64 * EPS
+
+
+@dataclass(frozen=True, eq=False)
+class Basis:
+    """`Z` is the program's Z B. B is None for the identity, and `projector` then too."""
+
+    program: Likelihood
+    Z: Matrix
+    B: Array | None = None
+    projector: tuple[Array, Array] | None = None  # (L, R) such that V L Rᵀ is in the span and scores as V does
+
+    @property
+    def unknowns(self) -> int:
+        return int(self.program.shape[0] * self.Z.shape[1])
+
+    def reduce(self, gradient: Array) -> Array:
+        return gradient if self.B is None else gradient @ self.B
+
+    def expand(self, step: Array) -> Array:
+        return step if self.B is None else step @ self.B.T
+
+    def ridge(self) -> Array:
+        """The penalty's Hessian for one class."""
+        return np.diag(self.program.ridge) if self.B is None else (self.B.T * self.program.ridge) @ self.B
+
+    def least_norm(self, V: Array) -> Array:
+        """The V of least ‖W‖, and then of least intercepts, that gives the same probabilities."""
+        if self.projector is not None:
+            V = V @ self.projector[0] @ self.projector[1].T
+        return np.asarray(V - V.mean(axis=0))
+
+
+def basis_of(program: Likelihood) -> Basis:
+    """The identity, unless another basis is both needed and affordable."""
+    Z = program.Z
+    n, D = Z.shape
+    is_sparse = sparse.issparse(Z)
+    if min(n, D) > MAX_RANK or (is_sparse and n * D > MAX_DENSIFIED):
+        return Basis(program, Z)
+    # Without a Hessian, conjugate gradients want whitened columns, unless that would fill in a sparse X.
+    if program.shape[0] * D <= MAX_UNKNOWNS:
+        plain = (n >= D or is_sparse) and _well_conditioned(program)
+    else:
+        plain = is_sparse and program.lam > 0 and n * D > MAX_DENSIFIED // 25
+    if plain:
+        return Basis(program, Z)
+
+    Z = dense(Z)
+    if program.free:
+        mean = Z[:, :-1].mean(axis=0)
+        left = right = linalg.block_diag(_row_space(Z[:, :-1], mean), 1.0)
+        left, right = left.copy(), right.copy()
+        left[:-1, -1], right[-1, :-1] = mean, -mean @ right[:-1, :-1]
+    else:
+        left = right = _row_space(Z, np.zeros(D))
+    B = _whitened(program, Z @ right, right)
+    return Basis(program, Z @ B, B, (left, right) if right.shape[1] < D else None)
+
+
+def _well_conditioned(program: Likelihood) -> bool:
+    weighted = program.Z * np.sqrt(program.s)[:, None]
+    gram = dense(weighted.T @ weighted) + np.diag(program.ridge)
+    if not gram.diagonal().all():
+        return False
+    scale = gram.diagonal() ** -0.5
+    return bool(linalg.lapack.dpstrf(gram * scale * scale[:, None], tol=LEAST_PIVOT)[2] == len(gram))
+
+
+def _row_space(X: Array, mean: Array) -> Array:
+    """An orthonormal basis of the rows of X − mean. Each column is judged on its own scale."""
+    lengths = np.linalg.norm(X, axis=0)
+    lengths[lengths == 0] = 1
+    _, R, order = linalg.qr((X - mean) / lengths, mode="raw", pivoting=True)
+    rank = np.count_nonzero(np.abs(R.diagonal()) > COLLINEAR)
+    if rank in (0, X.shape[1]):
+        return np.eye(X.shape[1], rank)
+    # Each column as a combination of the independent ones. Rounding error is cleared from it, since a large
+    # column would otherwise seem to hold some of a small one.
+    combination = linalg.solve_triangular(R[:rank, :rank], R[:rank])
+    combination[np.abs(combination * R.diagonal()[:rank, None]) <= COLLINEAR / np.sqrt(rank)] = 0
+    spanning = (combination * lengths[order] / lengths[order[:rank], None]).T
+    # QR keeps the digits of small rows if the large ones come first.
+    by_size = np.argsort(-np.abs(spanning).max(axis=1))
+    basis = np.empty_like(spanning)
+    basis[order[by_size]] = linalg.qr(spanning[by_size], mode="economic", pivoting=True)[0]
+    return basis
+
+
+def _whitened(program: Likelihood, ZB: Array, B: Array) -> Array:
+    """B R⁻¹, where RᵀR is the weighted Gram matrix of Z B with the penalty added."""
+    if not B.shape[1]:
+        return B
+    penalty = np.diag(np.sqrt(program.ridge[-B.shape[1] :]))  # B is orthonormal, but for a free intercept
+    _, R, order = linalg.qr(np.vstack([ZB * np.sqrt(program.s)[:, None], penalty]), mode="raw", pivoting=True)
+    return np.asarray(linalg.solve_triangular(R, B[:, order].T, trans="T").T)

@@ -1,0 +1,136 @@
+"""Newton's method for softmax and logistic regression, from any start to a certified answer.
+
+Each step solves H Δ = −g by conjugate gradients, preconditioned by the last Hessian that was factored, or at first
+by the diagonal. The Hessian is formed anew only when that has become the cheaper way, and never if it is too large.
+"""
+
+import math
+
+import numpy as np
+from scipy import sparse
+
+from svmopt import progress
+from svmopt.arrays import Array
+from svmopt.programs.likelihood.basis import MAX_UNKNOWNS, Basis
+from svmopt.programs.likelihood.curvature import Curvature, diagonal_curvature, factored_curvature, hessian_times
+from svmopt.programs.likelihood.objective import Fit
+from svmopt.solutions.likelihood import LikelihoodSolution, likelihood_solution
+from svmopt.solvers.likelihood.separation import refuse_if_separable
+
+MAX_STEPS = 500  # nearly separable data with almost no penalty takes a hundred or so
+MAX_PRODUCTS = 500  # for one step, when there is no Hessian to turn to
+MAX_STALLS = 8  # steps that only stir the rounding error, before giving up
+MAX_TRIALS = 60  # of the line search
+# A step that moves no score by more than this changes the curvature too little to overshoot.
+SAFE_MOVE = 0.25
+# Relative to the objective, a step that promises less than SETTLED ends at the optimum to within rounding. One that
+# promises less than SLIGHT, and has stopped shrinking, is held up by rounding or is leaving for infinity.
+SETTLED, SLIGHT = 1e-15, 1e-9
+
+
+def newton(basis: Basis, start: Array | None, method: str) -> LikelihoodSolution:
+    """The first certified answer, or the last one reached. Raises NoMinimizerError if it finds the evidence."""
+    program = basis.program
+    fit = program.origin()
+    if start is not None:
+        given = program.at(basis.least_norm(start))
+        fit = given if given.objective < fit.objective else fit
+    curvature: Curvature | None = None
+    last_promise, stalls, exact = math.inf, 0, False
+    for count in range(MAX_STEPS):
+        progress.report("Newton steps", count)
+        if program.lam == 0:
+            refuse_if_separable(basis, fit, search=False)
+        step, curvature = _newton_step(basis, fit, curvature, exact)
+        scores = program.scores(step)
+        move, promise = float(np.abs(scores).max()), -fit.slope(step, scores)
+        if not (math.isfinite(move) and fit.objective > 0):
+            break
+        if move <= SAFE_MOVE:
+            fit = program.at(fit.V + step)
+        else:
+            fit = _line_search(fit, step, scores, move)
+        if promise <= SETTLED * fit.objective or last_promise / 100 <= promise <= SLIGHT * fit.objective:
+            solution = likelihood_solution(basis, fit.V - fit.V.mean(axis=0), method)
+            if solution.certificate.certified:
+                return solution
+            if program.lam == 0:
+                refuse_if_separable(basis, fit)
+            stalls, exact = stalls + (move <= SAFE_MOVE and promise >= last_promise / 2), True
+            if stalls == MAX_STALLS:
+                break
+        last_promise = promise
+    return likelihood_solution(basis, fit.V - fit.V.mean(axis=0), method)
+
+
+def _newton_step(basis: Basis, fit: Fit, curvature: Curvature | None, exact: bool) -> tuple[Array, Curvature]:
+    """The step, and the preconditioner for the next. `exact` asks for a new Hessian, if one can be had."""
+    gradient = basis.reduce(fit.gradient)
+    has_hessian = basis.unknowns <= MAX_UNKNOWNS
+    budget = MAX_PRODUCTS if not has_hessian else 0 if exact else _products_worth_trying(basis)
+    if budget:
+        if curvature is None or curvature.factor is None:
+            curvature = diagonal_curvature(basis, fit)
+        step, solved = _conjugate_gradients(basis, fit, curvature.consistent(gradient), curvature, budget)
+        if solved or not has_hessian:
+            return basis.expand(step), curvature
+    curvature = factored_curvature(basis, fit)
+    return basis.expand(-curvature.solve(curvature.consistent(gradient))), curvature
+
+
+def _products_worth_trying(basis: Basis) -> int:
+    """As many Hessian products as take about a third of the time of forming and factoring it."""
+    (n, D), K = basis.Z.shape, basis.program.shape[0]
+    entries = basis.Z.nnz * 8 if sparse.issparse(basis.Z) else n * D
+    hessian = n * K * (K - 1) * D * (D + 20) + basis.unknowns**2 * (basis.unknowns / 3 + 300)
+    product = K * (4 * entries + 150 * n) + 50 * basis.unknowns**2 + 2e6
+    return min(int(hessian / product / 3), MAX_PRODUCTS)
+
+
+def _conjugate_gradients(
+    basis: Basis, fit: Fit, gradient: Array, curvature: Curvature, budget: int
+) -> tuple[Array, bool]:
+    """Solve H Δ = −g just well enough to keep the convergence quadratic, and say whether the budget allowed it.
+
+    SciPy's version stops on the plain residual, which sees only the largest columns.
+    """
+    step, residual = np.zeros_like(gradient), -gradient
+    direction = curvature.solve(residual)
+    size = float(np.vdot(residual, direction))
+    target = size * min(0.05, max(size / fit.objective, 1e-10))
+    for _ in range(budget):
+        product = hessian_times(basis, fit, direction)
+        bend = float(np.vdot(direction, product))
+        if not (bend > 0 and size > target):
+            break
+        step += size / bend * direction
+        residual -= size / bend * product
+        preconditioned = curvature.solve(residual)
+        size, last = float(np.vdot(residual, preconditioned)), size
+        if size <= target:
+            break
+        direction = preconditioned + size / last * direction
+    return step, size <= target
+
+
+def _line_search(fit: Fit, step: Array, scores: Array, move: float) -> Fit:
+    """A point along the step where most of the slope has gone.
+
+    It goes by the slope, which still shows the way when the change in the objective is lost in rounding.
+    """
+    program, enough = fit.program, abs(fit.slope(step, scores)) / 4
+    low, high, best = 0.0, math.inf, fit
+    t = min(1.0, 100 * (1 + float(np.abs(fit.scores).max())) / move)
+    for _ in range(MAX_TRIALS):
+        trial = program.at(fit.V + t * step)
+        slope = trial.slope(step, scores)
+        if t * move <= SAFE_MOVE or (abs(slope) <= enough and trial.objective <= fit.objective * (1 + SLIGHT)):
+            return trial
+        if slope < 0:
+            low, best = t, trial
+            if program.lam == 0 and t >= 2:
+                break  # there may be no end to this line
+        else:
+            high = t
+        t = 2 * t if high == math.inf else (low + high) / 2 if low else t / 3
+    return best

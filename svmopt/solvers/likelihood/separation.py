@@ -1,0 +1,73 @@
+"""Find the direction along which an unpenalised loss falls for ever, from a fit that has set off along it.
+
+Such a fit is a bounded part plus a growing multiple of the direction. The pairs (sample, rival class) that it has
+not driven apart must stay tied along the direction, so the direction is what is left of the fit once they are.
+"""
+
+import numpy as np
+from scipy import linalg
+
+from svmopt.arrays import EPS, Array, Mask
+from svmopt.certificates.likelihood import is_recession
+from svmopt.errors import NoMinimizerError
+from svmopt.programs.likelihood.basis import MAX_UNKNOWNS, Basis
+from svmopt.programs.likelihood.curvature import pair_gram
+from svmopt.programs.likelihood.objective import Fit, Likelihood
+
+APART = 10.0  # a lead in score that marks a pair as driven apart: its rival has a probability below 5e-5
+NEGLIGIBLE = 1e-13  # an entry of the direction that adds this little to any score, relative to the rest, is rounding
+MAX_ROUNDS = 10  # of adding the pairs that object
+
+
+def refuse_if_separable(basis: Basis, fit: Fit, search: bool = True) -> None:
+    """Raise NoMinimizerError if the fit itself separates the classes, or with `search`, if a part of it does."""
+    program, V = fit.program, basis.least_norm(fit.V)
+    if fit.losses.max() < np.log(2):
+        _refuse_along(program, V)
+    if not search or basis.unknowns > MAX_UNKNOWNS:
+        return
+    tied = fit.scores > -APART
+    for _ in range(MAX_ROUNDS):
+        if tied.all():
+            return
+        direction = _with_ties(basis, V, tied)
+        _refuse_along(program, direction)
+        objecting = ~tied & (program.scores(direction) > 0)
+        if not objecting.any():
+            return
+        tied |= objecting
+
+
+def _with_ties(basis: Basis, V: Array, tied: Mask) -> Array:
+    """V, less the smallest part that accounts for all its scores on the tied pairs."""
+    program = basis.program
+    own = np.zeros(tied.shape)
+    own.put(program.own, 1)
+    gram = (pair_gram(basis, own, tied * 1.0) + pair_gram(basis, tied * 1.0, own)).reshape(basis.unknowns, -1)
+    scale = np.tile(np.sqrt((basis.Z**2).sum(axis=0)), len(V))
+    scale[scale == 0] = 1
+    inverse = linalg.pinvh(gram / scale / scale[:, None], rtol=16 * EPS * len(gram)) / scale / scale[:, None]
+    # The Gram matrix squares the condition number. Repeating the projection wins the digits back.
+    for _ in range(4):
+        leads = program.scores(V) * tied
+        leads.put(program.own, -leads.sum(axis=0))
+        V = V - basis.expand((inverse @ (leads @ basis.Z).ravel()).reshape(len(V), -1))
+    sizes = np.abs(V) * program.magnitudes.sum(axis=0)
+    return np.where(sizes > NEGLIGIBLE * sizes.max(), V, 0.0)
+
+
+def _refuse_along(program: Likelihood, direction: Array) -> None:
+    if not is_recession(program, direction):
+        return
+    apart = -program.scores(direction) > program.score_rounding(direction)
+    complete = (apart.sum(axis=0) == len(apart) - 1).all()
+    w, offset = program.read(direction)
+    length = np.linalg.norm(w) or 1.0
+    b = (offset - w @ program.problem.centre) / length + 0.0
+    raise NoMinimizerError(
+        f"lam is 0 and the classes are {'' if complete else 'partly '}separable, so the loss has no minimiser: along "
+        f"this error's direction, {apart.any(axis=0).sum():,} of {len(program.s):,} rows gain on a rival class for "
+        "ever and none loses. Use lam above 0.",
+        w / length + 0.0,
+        b if b.ndim else float(b),
+    )
