@@ -1,0 +1,9 @@
+"""Pictures of problems and their solutions. Each function draws on `ax`, or on a new figure, and returns the axes."""
+
+from svmopt.plot.convex_hulls import hulls
+from svmopt.plot.decision import boundary
+from svmopt.plot.loss_curves import losses
+from svmopt.plot.multipliers import margins
+from svmopt.plot.probability import probabilities
+
+__all__ = ["boundary", "hulls", "losses", "margins", "probabilities"]

@@ -1,0 +1,90 @@
+"""Each row's margin against its pull on w: the optimality conditions as a picture, in any dimension."""
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.ticker import SymmetricalLogLocator
+from scipy import special
+
+from svmopt import losses
+from svmopt.arrays import Array, Indices
+from svmopt.errors import InputError
+from svmopt.plot import canvas
+from svmopt.plot.plane import class_scores
+from svmopt.plot.titles import title_of
+from svmopt.problems import LikelihoodProblem
+from svmopt.solutions.solution import Solution
+from svmopt.solutions.svm import MulticlassSolution, SVMSolution
+
+LINEAR_RANGE = 12.0  # in margins. Past it the axis turns logarithmic, so that the step stays visible.
+
+
+def margins(solution: Solution, ax: Axes | None = None) -> Axes:
+    """The margin of each row against its α.
+
+    An optimal SVM's rows lie on a step: α = C inside the margin, anything between on it, and 0 outside. A
+    multiclass SVM has a point for each row and rival class. Softmax and logistic regression have a smooth curve
+    in place of the step, which never reaches 0.
+    """
+    canvas.require("solution", solution, Solution, "a solution: pass solve(problem)")
+    problem = solution.problem
+    if not isinstance(problem, LikelihoodProblem) and not isinstance(solution, SVMSolution | MulticlassSolution):
+        raise InputError(
+            f"solution comes from method={solution.method!r}, which finds no α, but this plot needs α. "
+            "Solve by another method, or use plot.descent."
+        )
+    ax = canvas.axes(ax)
+    codes = problem.codes[problem.rows]
+    if isinstance(solution, SVMSolution | MulticlassSolution):
+        entries = _step(ax, solution, codes)
+    else:
+        entries = _smooth(ax, solution, codes)
+    ax.axvline(0, color=canvas.GREY, linewidth=0.8, linestyle=":", zorder=1)
+    entries.append(canvas.key("boundary", color=canvas.GREY, linewidth=0.8, linestyle=":"))
+    return canvas.caption(ax, title_of(solution), entries)
+
+
+def _step(ax: Axes, solution: SVMSolution | MulticlassSolution, codes: Indices) -> list[canvas.Entry]:
+    problem, rows = solution.problem, solution.problem.rows
+    weights, delta = problem.sample_weight[rows], getattr(problem, "delta", 1.0)
+    if isinstance(solution, SVMSolution):
+        m, pull = solution.margins[rows], solution.alpha[rows] / weights
+        ax.set_xlabel("margin  y f(x)")
+    else:
+        scores = solution.decision_function(problem.X[rows])
+        row, rival = np.nonzero(codes[:, None] != np.arange(scores.shape[1]))
+        codes = codes[row]
+        m, pull = scores[row, codes] - scores[row, rival], solution.alpha[rows[row], rival] / weights[row]
+        ax.set_xlabel("margin over each rival class")
+    ax.set_ylabel("α" if (weights == 1).all() else "α / weight")
+    low, high = _fit_width(ax, m, delta)
+    # A bound that no α comes near is left above the picture.
+    top = (problem.C if problem.C < 2 * pull.max() else pull.max()) or 1.0
+    ax.set_ylim(-0.06 * top, 1.1 * top)
+    cap = min(problem.C, 2 * top)
+    (step,) = ax.plot([low, delta, delta, high], [cap, cap, 0, 0], color=canvas.GREY, zorder=1, gid="optimality")
+    entries = canvas.draw_classes(ax, np.column_stack([m, pull]), codes, problem.classes)
+    inside = "" if np.isinf(problem.C) else f"α = C = {problem.C:.4g} inside the margin\n"
+    count = f"{len(solution.support):,} of {len(rows):,} rows have α > 0"
+    return [*entries, (step, inside + "α = 0 outside the margin"), canvas.key(count, linestyle="")]
+
+
+def _smooth(ax: Axes, solution: Solution, codes: Indices) -> list[canvas.Entry]:
+    scores = class_scores(solution, solution.problem.X[solution.problem.rows])
+    own = codes[:, None] == np.arange(scores.shape[1])
+    m = scores[own] - special.logsumexp(np.where(own, -np.inf, scores), axis=1)
+    ax.set(xlabel="margin: the log-odds of the row's own class", ylabel="pull  1 − p(own class)", ylim=(-0.06, 1.06))
+    along = np.sinh(np.linspace(*np.arcsinh(_fit_width(ax, m, 1.0)), 400))
+    (curve,) = ax.plot(along, losses.sigmoid(-along), color=canvas.GREY, zorder=1, gid="optimality")
+    entries = canvas.draw_classes(ax, np.column_stack([m, losses.sigmoid(-m)]), codes, solution.classes)
+    return [*entries, (curve, "every row pulls on w")]
+
+
+def _fit_width(ax: Axes, m: Array, delta: float) -> tuple[float, float]:
+    """Show every margin, with 0 and Δ."""
+    low, high = min(m.min(), 0) * 1.1 - delta / 2, max(m.max(), delta) * 1.1 + delta / 2
+    if max(-low, high) > LINEAR_RANGE * delta:
+        ax.set_xscale("symlog", linthresh=delta, linscale=0.5)
+        ax.xaxis.set_major_locator(SymmetricalLogLocator(base=10, linthresh=delta))
+        ax.xaxis.set_major_formatter("{x:g}")
+    ax.set_xlim(low, high)
+    return low, high
