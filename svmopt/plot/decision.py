@@ -49,7 +49,7 @@ def boundary(solution: Solution, ax: Axes | None = None) -> Axes:
             entries += _draw_slacks(ax, plane, solution.w, np.where(short, 1 - margins, 0))
         if isinstance(solution, SVMSolution | MulticlassSolution):
             entries += _mark_support(ax, plane, solution, short)
-    flat = "" if np.ptp(scores, axis=(0, 1)).any() else "\nw = 0, so there is no boundary"
+    flat = "" if np.ptp(scores, axis=(0, 1)).any() else "\nw is 0 to rounding, so there is no boundary"
     return canvas.caption(ax, title_of(solution) + flat, entries)
 
 
@@ -69,7 +69,7 @@ def draw_level(
     crossing = [lead for lead in np.moveaxis(leads(scores), -1, 0) if lead.min() < level < lead.max()]
     # Each stretch of the boundary belongs to two classes, so the last adds nothing.
     for lead in crossing[:-1] if level == 0 else crossing:
-        plural = {f"{setting}s": [value] for setting, value in style.items()}
+        plural: dict[str, Any] = {f"{setting}s": [value] for setting, value in style.items()}
         ax.contour(*plane.grid, lead, [level], zorder=2, **plural).set_gid(name)
     return [canvas.key(name, **style)] if crossing else []
 

@@ -73,7 +73,8 @@ def _smooth(ax: Axes, solution: Solution, codes: Indices) -> list[canvas.Entry]:
     own = codes[:, None] == np.arange(scores.shape[1])
     m = scores[own] - special.logsumexp(np.where(own, -np.inf, scores), axis=1)
     ax.set(xlabel="margin: the log-odds of the row's own class", ylabel="pull  1 − p(own class)", ylim=(-0.06, 1.06))
-    along = np.sinh(np.linspace(*np.arcsinh(_fit_width(ax, m, 1.0)), 400))
+    low, high = np.arcsinh(_fit_width(ax, m, 1.0))
+    along = np.sinh(np.linspace(low, high, 400))
     (curve,) = ax.plot(along, losses.sigmoid(-along), color=canvas.GREY, zorder=1, gid="optimality")
     entries = canvas.draw_classes(ax, np.column_stack([m, losses.sigmoid(-m)]), codes, solution.classes)
     return [*entries, (curve, "every row pulls on w")]

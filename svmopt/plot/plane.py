@@ -18,7 +18,7 @@ SAMPLES = 301  # along each axis. Contours are interpolated, so a straight bound
 PADDING = 0.08
 MAX_STRETCH = 6.0  # features whose ranges differ by more than this do not share a scale
 SHAPE = (1.0, 1.8)  # the least and the greatest width of the view over its height, when they do
-FLAT = 1e-12  # scores that vary by less than this, relative to a margin of 1, vary only by rounding
+FLAT = 1e-12  # scores that vary by less than this, relative to their size, vary only by rounding
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,7 +80,7 @@ class Plane:
         """Each class's score over the grid: (up, across, K)."""
         places = np.stack(np.meshgrid(*self.grid), axis=-1)
         scores = class_scores(solution, places.reshape(-1, 2)[:, : self.width])
-        if np.ptp(scores, axis=0).max() <= FLAT:
+        if np.ptp(scores, axis=0).max() <= FLAT * np.abs(scores).max():
             scores[:] = scores[0]
         return scores.reshape(*places.shape[:2], -1)
 

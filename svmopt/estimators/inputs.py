@@ -1,0 +1,84 @@
+"""scikit-learn's conventions for `fit` and `predict`, with a weight of 2 meaning the row twice and 0 no row."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from svmopt import validation
+from svmopt.arrays import Array, Indices, Matrix
+from svmopt.errors import InputError
+
+# Single precision is kept as it is, so that a precomputed kernel is judged by its own rounding.
+FORMATS: dict[str, Any] = {"accept_sparse": "csr", "dtype": [np.float64, np.float32]}
+
+
+@dataclass(frozen=True, eq=False)
+class Training:
+    """Checked arguments of `fit`. `weights` is each row's `sample_weight` times its class's `class_weight`."""
+
+    X: Matrix
+    y: NDArray[Any]
+    names: NDArray[Any] | None
+    sample_weight: Array
+    weights: Array
+    classes: NDArray[Any]
+    class_weight: Array
+
+    @classmethod
+    def of(cls, estimator: Any, X: Any, y: Any, sample_weight: Any) -> Self:
+        """This also notes the columns on the estimator, which is unfitted until it is given `classes_` again."""
+        vars(estimator).pop("classes_", None)
+        X, y = validate_data(estimator, X, y, **FORMATS)
+        check_classification_targets(y)
+        labels, codes = np.unique(y, return_inverse=True)
+        given = np.full(len(y), sample_weight) if np.isscalar(sample_weight) else sample_weight
+        s = validation.weights(given, len(y))
+        totals = np.bincount(codes, s).astype(float)
+        factors = _class_weights(estimator.class_weight, labels.tolist(), totals)
+        counted = totals * factors > 0
+        if (count := int(counted.sum())) < 2:
+            raise InputError(
+                f"y has {count} class{'' if count == 1 else 'es'} with a weight above zero, but a classifier needs "
+                "at least two. Add rows, or raise sample_weight or class_weight."
+            )
+        names = getattr(estimator, "feature_names_in_", None)
+        return cls(X, y, names, s, s * factors[codes], labels[counted], factors[counted])
+
+    def features(self, rows: Indices | slice = slice(None)) -> Any:
+        """Some rows of X, under their column names, which the solution's tables and plots then show."""
+        if self.names is None or sparse.issparse(self.X):
+            return self.X[rows]
+        import pandas as pd
+
+        return pd.DataFrame(self.X[rows], columns=self.names)
+
+
+def new_rows(estimator: Any, X: Any) -> Matrix:
+    """Rows to predict, checked against the columns that were fitted."""
+    check_is_fitted(estimator, "classes_")
+    return validate_data(estimator, X, reset=False, **FORMATS)
+
+
+def _class_weights(class_weight: Any, labels: list[Any], totals: Array) -> Array:
+    if class_weight is None:
+        return np.ones(len(labels))
+    if isinstance(class_weight, str) and class_weight == "balanced":
+        present = totals > 0
+        return np.asarray(totals[present].mean() / np.where(present, totals, np.inf))
+    if not isinstance(class_weight, Mapping):
+        raise InputError(f'class_weight is {class_weight!r}, but it must be None, "balanced" or a dict by label.')
+    # A spare key alone is a class that this fold lacks. Beside a class that has no key, it is a slip.
+    spare = [key for key in class_weight if key not in labels]
+    missing = [label for label in labels if label not in class_weight]
+    if spare and missing:
+        raise InputError(
+            f"class_weight has the key {spare[0]!r}, which is no label of y, and none for the label {missing[0]!r}. "
+            "Use the labels themselves as keys."
+        )
+    return np.array([validation.number(f"class_weight[{each!r}]", class_weight.get(each, 1.0)) for each in labels])

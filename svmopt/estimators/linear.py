@@ -1,0 +1,92 @@
+"""The estimators that fit one linear score for each class, all in one problem."""
+
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.base import BaseEstimator, ClassifierMixin
+
+from svmopt.arrays import Array
+from svmopt.estimators.inputs import Training, new_rows
+from svmopt.problems import Intercept, MulticlassSVM, SoftmaxRegression
+from svmopt.solutions.scorers import predicted
+from svmopt.solvers.solve import solve
+
+
+class LinearClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
+    """What the two share. As scikit-learn expects, two classes have one score: the later's less the earlier's."""
+
+    def _fit(self, data: Training, kind: type[MulticlassSVM | SoftmaxRegression], **settings: Any) -> Self:
+        self.solution_ = solve(kind(data.features(), data.y, sample_weight=data.weights, **settings))
+        w, b = self.solution_.w, self.solution_.b
+        self.coef_, self.intercept_ = (np.diff(w, axis=0), np.diff(b)) if len(w) == 2 else (w, b)
+        self.class_weight_, self.classes_ = data.class_weight, data.classes
+        return self
+
+    def decision_function(self, X: Any) -> Array:
+        """The scores of each row of X: (n, K), or (n,) for two classes."""
+        X = new_rows(self, X)
+        scores: Array = self.solution_.decision_function(X)
+        return scores[:, 1] - scores[:, 0] if len(self.classes_) == 2 else scores
+
+    def predict(self, X: Any) -> NDArray[Any]:
+        """The label of each row of X. A tie goes to the earlier class."""
+        scores = self.decision_function(X)
+        return predicted(self.classes_, scores)
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "classes_")
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        return tags
+
+
+class MulticlassSVC(LinearClassifier):
+    """The multiclass SVM of Weston and Watkins: `svmopt.MulticlassSVM` as an estimator.
+
+    After `fit`, `solution_` is the certified solution, `coef_` and `intercept_` are its w and b, and `support_`
+    lists the rows that shape it.
+    """
+
+    def __init__(
+        self, *, lam: float = 0.01, delta: float = 1.0, intercept: Intercept = "free", class_weight: Any = None
+    ) -> None:
+        self.lam = lam
+        self.delta = delta
+        self.intercept = intercept
+        self.class_weight = class_weight
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Find the certified optimum, or raise."""
+        data = Training.of(self, X, y, sample_weight)
+        self._fit(data, MulticlassSVM, lam=self.lam, delta=self.delta, intercept=self.intercept)
+        self.support_ = self.solution_.support
+        return self
+
+
+class SoftmaxClassifier(LinearClassifier):
+    """Softmax regression: `svmopt.SoftmaxRegression` as an estimator. `lam=0` asks for maximum likelihood.
+
+    After `fit`, `solution_` is the certified solution, and `coef_` and `intercept_` are its w and b.
+    """
+
+    def __init__(self, *, lam: float = 0.01, intercept: Intercept = "free", class_weight: Any = None) -> None:
+        self.lam = lam
+        self.intercept = intercept
+        self.class_weight = class_weight
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Find the certified optimum, or raise."""
+        data = Training.of(self, X, y, sample_weight)
+        return self._fit(data, SoftmaxRegression, lam=self.lam, intercept=self.intercept)
+
+    def predict_proba(self, X: Any) -> Array:
+        """The probability of each class for each row of X: (n, K), in the order of `classes_`."""
+        return np.exp(self.predict_log_proba(X))
+
+    def predict_log_proba(self, X: Any) -> Array:
+        """The logarithm of `predict_proba`, which stays finite where that rounds to 0."""
+        X = new_rows(self, X)
+        return np.asarray(self.solution_.predict_log_proba(X))
