@@ -6,6 +6,7 @@ from svmopt.files.dataset import Layout, ReadOptions, counted, listed
 from svmopt.files.sheet import SAMPLE_ROWS, Sheet
 
 LABEL_NAMES = ("label", "class", "target")
+FEW_CLASSES = 10  # in a file of a few rows, this many labels need not repeat
 
 
 def chosen_columns(sheet: Sheet, options: ReadOptions) -> tuple[list[str], str]:
@@ -14,6 +15,10 @@ def chosen_columns(sheet: Sheet, options: ReadOptions) -> tuple[list[str], str]:
     ignored = {sheet.index, *(_find(sheet, "--ignore", each) for each in options.ignore or ())}
     taken = ignored.union(features)
     free = [name for name in sheet.columns if name not in taken]
+    # One text on every row, such as a source's name, tells no rows apart. It is used only for want of another label.
+    telling = [name for name in free if len(set(cells := sheet.columns[name])) > 1 or not is_text(cells[0])]
+    if options.label is not None or any(holds_text(sheet.columns[name]) for name in telling):
+        free = telling
     label = _evident_label(sheet, free) if options.label is None else _find(sheet, "--label", options.label)
     if len({label, *features}) <= len(features):
         raise InputError(f"--features names a column twice, or names the label {label!r}. Name each feature once.")
@@ -80,7 +85,8 @@ def _evident_label(sheet: Sheet, free: list[str]) -> str:
     last = [free[-1]] if whole and all(whole) else []
     marked = [name for name in free if name.casefold() in LABEL_NAMES or holds_text(sheet.columns[name])]
     settled = len(marked) == 1 and marked[0].casefold() in LABEL_NAMES and holds_text(sheet.columns[marked[0]])
-    rivals = last if not marked or (2 * len(whole) <= len(sheet.lines) and not settled) else []
+    repeated = 2 * len(whole) <= len(sheet.lines)
+    rivals = last if (repeated and not settled) or (not marked and len(whole) <= FEW_CLASSES) else []
     candidates = list(dict.fromkeys(marked + rivals))
     if len(candidates) == 1:
         return candidates[0]

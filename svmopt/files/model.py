@@ -7,13 +7,13 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from svmopt import losses
 from svmopt.arrays import Array
 from svmopt.errors import InputError, NoWeightVectorError
 from svmopt.files.dataset import Layout
 from svmopt.files.scaling import Scaling
 from svmopt.kernels import Precomputed
 from svmopt.problems import HardMarginSVM, LogisticRegression, MulticlassSVM, Problem, SoftMarginSVM, SoftmaxRegression
+from svmopt.solutions.likelihood import log_probabilities
 from svmopt.solutions.scorers import KernelScorer, LinearScorer, Scorer, checked_rows, predicted
 from svmopt.solutions.solution import Solution
 
@@ -73,14 +73,10 @@ class SavedModel:
         """Each class's probability, (n, K), by a softmax or logistic model."""
         if self.kind not in PROBABILITY_KINDS:
             raise InputError(f"The model's kind is {self.kind!r}, which gives no probabilities. Use decision_function.")
-        return probabilities(self.decision_function(X))
+        return np.exp(log_probabilities(self.decision_function(X)))
 
     def __repr__(self) -> str:
         return f"<SavedModel {self.kind!r}: {self._scorer.width} columns, {len(self.classes)} classes>"
-
-
-def probabilities(scores: Array) -> Array:
-    return losses.softmax(scores) if scores.ndim == 2 else losses.sigmoid(np.column_stack([-scores, scores]))
 
 
 def kind_of(problem: Problem) -> str:

@@ -13,6 +13,8 @@ from svmopt.errors import NoWeightVectorError
 from svmopt.problems import Problem
 from svmopt.solutions.scorers import KernelScorer, Scorer, checked_rows, predicted
 
+SHOWN_WEIGHTS = 40
+
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Solution(Displayed):
@@ -88,9 +90,9 @@ class Solution(Displayed):
         names, w = self.problem.feature_names, np.atleast_2d(self.w)
         rows = LazyRows(w.shape[1], lambda j: (names[j] if names else j, *w[:, j]))
         if self.problem.binary:
-            return Table("Weights", ("column", "w"), rows)
+            return Table("Weights", ("column", "w"), rows, limit=SHOWN_WEIGHTS)
         with_b = LazyRows(len(rows) + 1, lambda j: rows[j - 1] if j else ("(intercept)", *self.b))
-        return Table("Weights by class", ("column", *map(str, self.classes.tolist())), with_b)
+        return Table("Weights by class", ("column", *map(str, self.classes.tolist())), with_b, limit=SHOWN_WEIGHTS)
 
     def __repr__(self) -> str:
         status = "certified" if self.certificate.certified else "not certified"

@@ -1,0 +1,58 @@
+"""Solutions and refusals as the command line reports them."""
+
+from dataclasses import asdict
+from typing import Any
+
+import numpy as np
+
+from svmopt.cli.output import Result
+from svmopt.cli.task import Task
+from svmopt.display import LazyRows, Table
+from svmopt.errors import NoMinimizerError, NotSeparableError, SVMOptError
+from svmopt.files.dataset import listed
+from svmopt.files.saving import kernel_document
+from svmopt.solutions.solution import Solution
+
+# Attributes that only some kinds of problem or solution have.
+SETTINGS = ("C", "lam", "delta", "intercept")
+DETAILS = ("b_interval", "margin_width", "alpha", "margins", "slack", "inside", "on_margin", "unresolved")
+
+
+def problem_document(task: Task) -> dict[str, Any]:
+    problem, kernel = task.problem, getattr(task.problem, "kernel", None)
+    settings = {name: getattr(problem, name) for name in SETTINGS if hasattr(problem, name)}
+    return settings | (kernel_document(kernel) if kernel else {"kernel": "linear"})
+
+
+def solution_document(task: Task, solution: Solution) -> dict[str, Any]:
+    """`w` is None for a kernel, and `support` for an answer that has no α."""
+    certificate, support = solution.certificate, getattr(solution, "support", None)
+    return {
+        "objective": solution.objective,
+        "w": getattr(solution, "w", None),
+        "b": solution.b,
+        "support": support,
+        "support_lines": None if support is None else task.data.lines[support],
+        "method": solution.method,
+        "certified": certificate.certified,
+        "certificate": {"relative_gap": certificate.relative_gap, **asdict(certificate)},
+        **{name: getattr(solution, name) for name in DETAILS if hasattr(solution, name)},
+    }
+
+
+def refusal(task: Task, error: SVMOptError) -> Result:
+    """Why there is no answer, with the evidence."""
+    tables, message = [], str(error)
+    document: dict[str, Any] = {"error": type(error).__name__}
+    if isinstance(error, NotSeparableError):
+        rows, weights = np.asarray(error.rows), np.asarray(error.weights)
+        cells = LazyRows(len(rows), lambda k: (rows[k], str(task.problem.y[rows[k]]), weights[rows[k]]))
+        tables.append(Table("Weights u with Σ u y x = 0, so that no margin exists", ("row", "label", "u"), cells))
+        document |= {"rows": rows, "weights": weights[rows], "point": error.point}
+        message = (
+            f"The classes are not separable, so no hard margin exists: lines {listed(task.data.lines[rows])} show it. "
+            "Use --model svm with a finite -C."
+        )
+    elif isinstance(error, NoMinimizerError):
+        document |= {"direction": error.direction, "intercept_direction": error.intercept_direction}
+    return Result(tables, document | {"message": message}, message)

@@ -1,0 +1,108 @@
+"""The commands and their options. An option that is not given is None, so that one with no meaning can be refused."""
+
+import argparse
+import csv
+import re
+import unicodedata
+from fractions import Fraction
+from importlib import metadata
+from typing import Any, NoReturn
+
+from svmopt.errors import InputError
+from svmopt.files.cells import MARKS
+from svmopt.files.model import KINDS
+from svmopt.files.reading import READERS
+
+METHODS = ("auto", "primal", "hinge", "dual", "geometric", "subgradient")
+COMMANDS = {
+    "solve": "find the optimum and certify it",
+    "verify": "solve by every method and compare the answers",
+    "prove": "find the optimum in exact arithmetic",
+    "path": "follow a binary SVM over every C",
+    "plot": "draw the solution",
+    "predict": "label a file's rows with a saved model",
+}
+
+
+class Parser(argparse.ArgumentParser):
+    def __init__(self, **settings: Any) -> None:
+        super().__init__(allow_abbrev=False, **settings)
+        self._negative_number_matcher = re.compile(r"-\.?\d")  # so that "-1,1" and "-1e-3" are values, not options
+
+    def error(self, message: str) -> NoReturn:
+        raise InputError(f"{message}. See {self.prog} --help.")
+
+
+def number(text: str) -> float | Fraction:
+    """A float, or a fraction such as 1/3, which `prove` takes exactly."""
+    try:
+        return Fraction(text) if "/" in text else float(text)
+    except ZeroDivisionError:
+        raise ValueError(text) from None
+
+
+def name(text: str) -> str:
+    return unicodedata.normalize("NFC", text.strip())
+
+
+def names(text: str) -> tuple[str, ...]:
+    """Names between commas. One that holds a comma stands in double quotes."""
+    try:
+        return tuple(map(name, next(csv.reader([text], skipinitialspace=True)) or [""]))
+    except csv.Error:
+        raise ValueError(text) from None
+
+
+def parser() -> Parser:
+    root = Parser(
+        prog="svmopt",
+        description="Support vector machines and softmax regression, solved exactly and certified.",
+        epilog="Exit status: 0 done, 1 a check failed or no solution exists, 2 bad input.",
+    )
+    root.add_argument("--version", action="version", version=f"svmopt {metadata.version('svmopt')}")
+    subparsers = root.add_subparsers(dest="command", required=True, metavar="COMMAND")
+    sub = {each: subparsers.add_parser(each, help=text, description=text) for each, text in COMMANDS.items()}
+    sub["predict"].add_argument("saved", metavar="MODEL", help="a model that solve --out saved")
+    for command, each in sub.items():
+        each.add_argument("file", metavar="FILE", help="a CSV or LIBSVM file")
+        each.add_argument("--json", action="store_true", help="print one JSON object")
+        each.add_argument("--all", action="store_true", help="print every row of long tables")
+        if command != "predict":
+            _model_options(each.add_argument_group("the problem"))
+        _file_options(each.add_argument_group("the file"), training=command != "predict")
+
+    sub["solve"].add_argument("--method", choices=METHODS, default="auto", help="how to solve (default: auto)")
+    sub["solve"].add_argument("--solver", help="CVXPY's solver, for the methods that use it (default: CLARABEL)")
+    sub["solve"].add_argument("--out", metavar="JSON", help="save the model, for predict")
+    sub["predict"].add_argument("--out", metavar="CSV", help="save the predictions")
+    return root
+
+
+def _model_options(group: Any) -> None:
+    add = group.add_argument
+    add("--model", choices=KINDS, help="default: svm, the soft margin")
+    add("-C", type=number, help="svm: the price of slack; inf is the hard margin (default: 1)")
+    add("--lam", type=number, help="softmax, logistic, multiclass: the penalty (default: 0.01)")
+    add("--delta", type=number, help="multiclass: the margin (default: 1)")
+    add("--kernel", choices=("linear", "rbf", "poly"), help="svm, hard (default: linear)")
+    add("--gamma", type=number, help="rbf (default: 1/features), poly (default: 1)")
+    add("--degree", type=int, help="poly (default: 3)")
+    add("--coef0", type=number, help="poly (default: 1)")
+    add("--intercept", choices=("free", "penalized", "none"), default="free", help="default: free")
+    add("--standardize", action="store_true", help="scale each feature to mean 0 and standard deviation 1")
+
+
+def _file_options(group: Any, training: bool) -> None:
+    add = group.add_argument
+    add("--label", type=name, metavar="COLUMN", help="the column of labels, by name or by position from 1")
+    if training:
+        columns = group.add_mutually_exclusive_group()
+        columns.add_argument("--features", type=names, metavar="A,B", help="use only these columns")
+        columns.add_argument("--ignore", type=names, metavar="A,B", help="use all columns but these")
+        add("--classes", type=names, metavar="A,B", help="use only the rows with these labels")
+        add("--literal-labels", action="store_true", help="take NA as a class, and 'a' and 'A' as two")
+    add("--drop-missing", action="store_true", help="leave out rows with missing values")
+    add("--header", action=argparse.BooleanOptionalAction, help="whether the table starts with names, if in doubt")
+    add("--decimal", choices=MARKS, help="the decimal mark, if in doubt; the other may then mark thousands")
+    add("--format", choices=READERS, help="the format, if in doubt")
+    add("--encoding", help="default: utf-8")

@@ -1,0 +1,79 @@
+"""Run a command, and turn each way that it can end into an exit status."""
+
+import io
+import os
+import sys
+from argparse import Namespace
+from collections.abc import Sequence
+from pathlib import Path
+
+from svmopt import progress
+from svmopt.cli import answers, arguments, fitting
+from svmopt.cli.output import Result, complain, show, showing_progress
+from svmopt.cli.predicting import predict
+from svmopt.cli.task import task_of
+from svmopt.errors import InputError, SVMOptError
+
+DONE, FAILED, BAD_INPUT = 0, 1, 2
+INTERRUPTED, PIPE_CLOSED = 130, 141  # as a shell reports a death by SIGINT or SIGPIPE
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """Run `svmopt` with these arguments, by default the process's own, and return the exit status."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # not every terminal can show α, or every label
+    try:
+        args = arguments.parser().parse_args(argv)
+        _check_out(args)
+        with showing_progress("reading"):
+            result = _run(args)
+        return _finish(result, args)
+    except SystemExit:  # argparse has printed the help or the version
+        return DONE
+    except KeyboardInterrupt:
+        complain("Interrupted.")
+        return INTERRUPTED
+    except MemoryError:
+        complain("Out of memory. Use fewer rows or columns.")
+    except InputError as error:
+        complain(error)
+    return BAD_INPUT
+
+
+def _run(args: Namespace) -> Result:
+    if args.command == "predict":
+        return predict(args)
+    task = task_of(args)
+    progress.report("solving")
+    try:
+        result = fitting.COMMANDS[args.command](task, args)
+    except InputError:
+        raise
+    except SVMOptError as error:
+        result = answers.refusal(task, error)
+    document = result.document | answers.problem_document(task) | task.document()
+    return Result(task.tables(result.tables), document, result.failure)
+
+
+def _check_out(args: Namespace) -> None:
+    """Refuse a hopeless or harmful --out before the work, not after."""
+    if getattr(args, "out", None) is None:
+        return
+    if os.path.isdir(Path(args.out)) or not os.path.isdir(Path(args.out).parent):
+        raise InputError(f"--out is {args.out!r}, but it must name a file in a folder that exists.")
+    for source in (args.file, getattr(args, "saved", args.file)):
+        if os.path.exists(args.out) and os.path.exists(source) and os.path.samefile(args.out, source):
+            raise InputError(f"--out is {args.out!r}, which would overwrite the input {source!r}. Choose another path.")
+
+
+def _finish(result: Result, args: Namespace) -> int:
+    try:
+        show(result, args.json, args.all)
+    except OSError as error:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or Python's last flush would fail too
+        if isinstance(error, BrokenPipeError):
+            return PIPE_CLOSED
+        raise InputError(f"Cannot write the output: {error.strerror}.") from error
+    if result.failure:
+        complain(result.failure)
+    return FAILED if result.failure else DONE

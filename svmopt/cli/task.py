@@ -1,0 +1,145 @@
+"""From a file and options to a problem, and from its rows and columns back to the file's."""
+
+import math
+import shlex
+from argparse import Namespace
+from collections.abc import Iterable
+from dataclasses import dataclass, fields, replace
+from typing import Any
+
+import numpy as np
+
+from svmopt.display import LazyRows, Table
+from svmopt.errors import InputError
+from svmopt.files.dataset import Dataset, ReadOptions, counted, listed
+from svmopt.files.model import KINDS, kind_of
+from svmopt.files.reading import read_dataset
+from svmopt.files.rows import training_rows
+from svmopt.files.scaling import Scaling
+from svmopt.kernels import RBF, Kernel, Polynomial
+from svmopt.problems import Problem
+
+MODEL_OPTIONS = {
+    "svm": ("C", "kernel"),
+    "hard": ("kernel",),
+    "softmax": ("lam",),
+    "logistic": ("lam",),
+    "multiclass": ("lam", "delta"),
+}
+KERNEL_OPTIONS = {"linear": (), "rbf": ("gamma",), "poly": ("gamma", "degree", "coef0")}
+DEFAULT_DEGREE = 3
+
+
+@dataclass(frozen=True)
+class Task:
+    """A problem, with the rows and columns of the file that it came from."""
+
+    file: str
+    problem: Problem
+    data: Dataset
+    scaling: Scaling | None
+
+    def tables(self, about_problem: Iterable[Table]) -> list[Table]:
+        """What was read, then these tables, with the file's line beside each row and its name for each column."""
+        sizes = zip(self.problem.classes.tolist(), np.bincount(self.problem.codes), strict=True)
+        facts = [*data_facts(self.file, self.data), ("rows by class", ", ".join(f"{c} {n:,}" for c, n in sizes))]
+        tables = list(about_problem)
+        if scaling := self.scaling:
+            facts.append(("units", "standardised: w and b apply to (x − mean) / scale"))
+            rows = LazyRows(len(scaling.mean), lambda j: (j, scaling.mean[j], scaling.scale[j]))
+            tables.insert(0, Table("Scaling", ("column", "mean", "scale"), rows))
+        return [Table("Data", (), facts, limit=None), *map(self._located, tables)]
+
+    def document(self) -> dict[str, Any]:
+        layout = self.data.layout
+        return {
+            "model": kind_of(self.problem),
+            "classes": self.problem.classes,
+            "label": layout.label,
+            "features": layout.features,
+            "index_base": layout.index_base,
+            "lines": self.data.lines,
+            "notes": self.data.notes,
+            "units": "standardized" if self.scaling else "original",
+            "scaling": self.scaling and vars(self.scaling),
+        }
+
+    def _located(self, table: Table) -> Table:
+        def with_line(index: int) -> tuple[Any, ...]:
+            row, *rest = table.rows[index]
+            return self.data.lines[int(row)], row, *rest
+
+        def with_name(index: int) -> tuple[Any, ...]:
+            column, *rest = table.rows[index]
+            return column if isinstance(column, str) else self.data.layout.name(column), *rest
+
+        if table.columns and table.columns[0] == "row":
+            note = f"{table.note} A line is the file's, from 1. A row counts the rows in use, from 0.".strip()
+            return replace(
+                table, columns=("line", *table.columns), rows=LazyRows(len(table.rows), with_line), note=note
+            )
+        if table.columns and table.columns[0] == "column":
+            return replace(table, rows=LazyRows(len(table.rows), with_name))
+        return table
+
+
+def read_options(args: Namespace) -> ReadOptions:
+    return ReadOptions(**{each.name: getattr(args, each.name) for each in fields(ReadOptions) if each.name in args})
+
+
+def data_facts(file: str, data: Dataset) -> list[tuple[str, str]]:
+    size = f"{counted(len(data.lines), 'row')}, {counted(data.layout.width, 'feature')}"
+    label = f"; labels from column {data.layout.label!r}" if data.layout.label else ""
+    return [("file", file), ("used", size + label), *(("note", note) for note in data.notes)]
+
+
+def task_of(args: Namespace) -> Task:
+    kind = args.model or "svm"
+    settings = _settings(args, "--model", kind, MODEL_OPTIONS)
+    kernel_settings = _settings(args, "--kernel", args.kernel or "linear", KERNEL_OPTIONS)
+    if settings.get("C") == math.inf:
+        kind = "hard"
+        del settings["C"]
+
+    options = read_options(args)
+    data, y = training_rows(read_dataset(args.file, options), options)
+    _check_classes(np.unique(y).tolist(), kind, args.command)
+    if args.kernel:
+        settings["kernel"] = _kernel(args.kernel, kernel_settings, data.layout.width)
+    scaling = Scaling.of(data.X) if args.standardize else None
+    problem = KINDS[kind](scaling(data.X) if scaling else data.X, y, intercept=args.intercept, **settings)
+    problem._set(feature_names=data.layout.features)
+    return Task(args.file, problem, data, scaling)
+
+
+def _settings(args: Namespace, option: str, chosen: str, owners: dict[str, tuple[str, ...]]) -> dict[str, Any]:
+    """The given options that belong to the choice. One that belongs to another choice is refused."""
+    given = {name: value for names in owners.values() for name in names if (value := getattr(args, name)) is not None}
+    for name in given:
+        if name not in owners[chosen]:
+            others = " or ".join(owner for owner, names in owners.items() if name in names)
+            raise InputError(
+                f"{'-C' if name == 'C' else '--' + name} has no meaning for {option} {chosen}. "
+                f"Leave it out, or pass {option} {others}."
+            )
+    return given
+
+
+def _kernel(name: str, settings: dict[str, Any], width: int) -> Kernel | None:
+    if name == "poly":
+        return Polynomial(**{"degree": DEFAULT_DEGREE} | settings)
+    return RBF(settings.get("gamma", 1 / width)) if name == "rbf" else None
+
+
+def _check_classes(classes: list[Any], kind: str, command: str) -> None:
+    if len(classes) < 2:
+        raise InputError(
+            f"Every row in use has the label {listed(classes)}, but two are needed. Check --label and --classes."
+        )
+    if len(classes) > 2 and KINDS[kind].binary:
+        pair = shlex.quote(",".join(f'"{each}"' if "," in str(each) else str(each) for each in classes[:2]))
+        models = {"path": "", "prove": "--model multiclass"}.get(command, "--model softmax or --model multiclass")
+        raise InputError(
+            f"There are {len(classes):,} classes ({listed(classes)}), but --model {kind} takes two. "
+            f"Choose two, as in --classes {pair}" + (f", or fit them all with {models}." if models else ".")
+        )

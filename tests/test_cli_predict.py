@@ -1,0 +1,94 @@
+import csv
+
+import numpy as np
+import pytest
+
+import svmopt
+from svmopt.files.saving import save_model
+from tests.commands import FRAME, answer, run, written
+
+TRAIN, TEST = FRAME[::2], FRAME[1::2]
+MEAN, SCALE = TRAIN.iloc[:, :4].mean(), TRAIN.iloc[:, :4].std(ddof=0)
+
+
+@pytest.fixture
+def fit(tmp_path):
+    def fit(text, *options):
+        answer("solve", written(tmp_path / "train", text), *options, "--out", tmp_path / "model.json")
+        return lambda new: ("predict", tmp_path / "model.json", written(tmp_path / "new", new))
+
+    return fit
+
+
+@pytest.mark.parametrize(
+    ("text", "labelled"),
+    [
+        (TEST.to_csv(index=False), 75),
+        (TEST.iloc[:, ::-1].assign(remark="x").to_csv(sep=";", decimal=","), 75),
+        (TEST.rename(columns=str.upper).iloc[:, :4].to_csv(index=False), 0),
+        (TEST.to_csv(index=False, header=False), 75),
+        (TEST.iloc[:, :4].to_csv(index=False, header=False), 0),
+        (TEST.assign(species="").to_csv(index=False), 0),
+    ],
+    ids=["same", "rearranged", "no labels", "no header", "neither", "empty labels"],
+)
+def test_new_rows_are_scaled_and_matched(fit, text, labelled):
+    found = answer(*fit(TRAIN.to_csv(index=False), "--model", "softmax", "--standardize")(text))
+    solution = svmopt.solve(svmopt.SoftmaxRegression((TRAIN.iloc[:, :4] - MEAN) / SCALE, TRAIN["species"]))
+    new = (TEST.iloc[:, :4] - MEAN) / SCALE
+    np.testing.assert_allclose(found["probabilities"], solution.predict_proba(new), rtol=1e-9)
+    assert found["predictions"] == solution.predict(new).tolist()
+    assert found["labelled"] == labelled
+    assert found["accuracy"] == ((solution.predict(new) == TEST["species"]).mean() if labelled else None)
+
+
+def test_one_row_and_a_class_that_the_model_lacks(fit):
+    found = answer(*fit("x,y\n0,a\n2,b\n")("x,y\n3,c\n"))
+    assert (found["predictions"], found["scores"], found["correct"]) == (["b"], [pytest.approx(2)], 0)
+    assert "no class 'c'" in found["notes"][0]
+
+
+@pytest.mark.parametrize("kernel", [None, svmopt.RBF(0.5)])
+@pytest.mark.parametrize(
+    ("text", "rows"),
+    [("+1 2:3\n-1\n", [[0, 3, 0, 0], [0, 0, 0, 0]]), ("1 1:1 4:2\n1.0 3:1\n", [[1, 0, 0, 2], [0, 0, 1, 0]])],
+    ids=["narrower", "wider"],
+)
+def test_libsvm_files_of_another_width(fit, kernel, text, rows):
+    predict = fit("1 1:1 2:2\n-1 3:1\n", *(("--kernel", "rbf", "--gamma", "0.5") if kernel else ()))
+    solution = svmopt.solve(svmopt.SoftMarginSVM([[1, 2, 0, 0], [0, 0, 1, 0]], [1, -1], kernel=kernel))
+    found = answer(*predict(text))
+    np.testing.assert_allclose(found["scores"], solution.decision_function(rows), atol=1e-14)
+    assert found["correct"] == (solution.predict(rows) == ([1, -1] if "-1" in text else 1)).sum()
+
+
+def test_the_index_base_and_chosen_features_are_kept(fit):
+    assert answer(*fit("1 0:2\n-1 1:0\n")("1 1:9\n"))["scores"] == [pytest.approx(-1)]
+    assert answer(*fit("1 1:5 3:2\n-1\n", "--features", "3")("1 1:9\n"))["scores"] == [pytest.approx(-1)]
+    assert "Line 2 has the index 0" in run(*fit("1 1:2\n-1\n")("1 1:1\n1 0:1\n")).err
+
+
+def test_a_model_from_python_takes_columns_by_position(tmp_path):
+    save_model(svmopt.solve(svmopt.SoftMarginSVM([[0], [2]], [False, True])), tmp_path / "model.json")
+    command = ("predict", tmp_path / "model.json", written(tmp_path / "new.csv", "y,x\nTrue,3\nTrue,0\n"))
+    assert "--label" in run(*command).err
+    assert answer(*command, "--label", "y")["accuracy"] == 0.5
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [("u,y\n1,a\n", "needs the column 'x'"), ("x,y\n1,a\n,b\n", "--drop-missing"), ("1 1:2\n", "named columns")],
+)
+def test_a_file_that_does_not_fit_is_refused(fit, text, message):
+    status, _, err = run(*fit("x,y\n0,a\n2,b\n")(text))
+    assert status == 2
+    assert message in err
+
+
+def test_saved_predictions_are_never_formulas(fit, tmp_path):
+    command = fit("x,y\n0,=1+1\n2,@b\n")("x\n-4\nNA\n5\n")
+    assert run(*command, "--drop-missing", "--out", tmp_path / "out.csv").status == 0
+    header, *rows = csv.reader((tmp_path / "out.csv").read_text().splitlines(), quoting=csv.QUOTE_NONNUMERIC)
+    assert header == ["line", "prediction", "score"]
+    assert rows == [[2, "'=1+1", pytest.approx(-5)], [4, "'@b", pytest.approx(4)]]
+    assert "overwrite" in run(*command, "--out", command[1]).err
