@@ -21,7 +21,7 @@ from svmopt.programs.program import Point, Program
 from svmopt.programs.rows import FeatureRows
 from svmopt.solvers.finish.doubt import doubt_of
 from svmopt.solvers.finish.face import Face
-from svmopt.solvers.finish.pivoting import TIE
+from svmopt.solvers.finish.pivoting import FAINT
 
 INSIDE, ON_MARGIN, OUTSIDE = -1, 0, 1
 # Each row has four distances that may not fall below 0: those of its α from 0 and from its cap, and how far it
@@ -114,7 +114,7 @@ class _Tracer:
         rate = self._distances(face, slope, program.cap, self.slopes.shortfall(slope))
         rate.value[np.abs(rate.value) <= rate.error] = 0
         distance = self._distances(face, self.point, C * program.cap, program.shortfall(self.point))
-        distance.error[BEYOND:] += TIE
+        distance.error[BEYOND:] += FAINT
         return slope, rate, distance
 
     def binding(self) -> Mask:
