@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+from scipy import linalg
 
 from svmopt.arrays import EPS, Array, Mask
 from svmopt.certificates.certificate import Certificate
@@ -12,6 +13,7 @@ from svmopt.programs.rows import FeatureRows
 # Rounding error is worked out for the rows this near the margin, relative to its width. The others are
 # allowed none, so that a margin lost in rounding error cannot pass.
 NEAR = 1e-6
+SAMPLE_ROWS = 128
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,18 +37,19 @@ def judge(program: Program, point: Point, scale: float = 1.0) -> Verdict:
     rounding[near] = program.margin_rounding(point, near)
     tied = np.abs(shortfall) <= rounding
 
-    pulled = A.pull(alpha)
-    drift = point.v - pulled
-    A_drift = np.zeros(0) if isinstance(A, FeatureRows) else A.apply(drift)
+    drift = point.v - A.pull(alpha)
+    drift_squared = abs(A.inner(drift, drift, np.zeros(0) if isinstance(A, FeatureRows) else A.apply(drift)))
     norm_squared = max(A.inner(point.v, point.v, Av), 0.0)
     primal = _primal_value(program, norm_squared, margins, tied)
-    pulled_squared = A.inner(pulled, pulled, Av if isinstance(A, FeatureRows) else Av - A_drift)
-    dual = float(program.target @ alpha) - pulled_squared / 2
+    # ‖Aᵀα‖² is expanded about v, so that the cancellation in Aᵀα enters only at second order.
+    dual = float(alpha @ (program.target - Av)) + (norm_squared - drift_squared) / 2
+    # Rounding counts against the gap, which could otherwise close by luck.
+    dual -= _value_rounding(program, point)
 
     if isinstance(A, FeatureRows):
         stationarity = _worst(drift, pull_rounding(program, A, point))
     else:
-        stationarity = _worst(np.sqrt(np.abs([A.inner(drift, drift, A_drift)])), np.zeros(1))
+        stationarity = _worst(np.sqrt([drift_squared]), np.zeros(1))
     hard = np.flatnonzero(np.isinf(cap) & ~(shortfall <= 0))
     primal_feasibility = _worst(shortfall[hard], rounding[hard])
     outside_box = np.max(np.maximum(-alpha, alpha - cap), initial=0.0)
@@ -78,6 +81,21 @@ def pull_rounding(program: Program, A: FeatureRows, point: Point) -> Array:
 def balance_rounding(program: Program, alpha: Array) -> Array:
     """The rounding error to allow in imbalance + Eᵀα."""
     return np.asarray(EPS * _additions(alpha) * (np.abs(alpha) @ np.abs(program.E) + np.abs(program.imbalance)))
+
+
+def _value_rounding(program: Program, point: Point) -> float:
+    """The likely rounding error of Σ αₖ marginₖ, from the rows of largest α. Their errors add at random."""
+    size = np.abs(point.alpha)
+    rows = size.argpartition(-min(SAMPLE_ROWS, len(size)))[-SAMPLE_ROWS:]
+    rows = rows[size[rows] != 0]
+    if not len(rows):
+        return 0.0
+    errors = size[rows] * program.A.apply_terms(point.v, rows) * EPS / 2
+    return float(
+        linalg.norm(errors, check_finite=False)
+        * np.linalg.norm(size / size.max())
+        / np.linalg.norm(size[rows] / size.max())
+    )
 
 
 def _additions(alpha: Array) -> float:

@@ -18,7 +18,7 @@ def slack_form(X: Matrix, Y: Array, lam: float, delta: float, s: Array, intercep
     """
     W = cp.Variable((Y.shape[1], X.shape[1]), name="w")
     xi = cp.Variable(Y.shape, name="xi")
-    b, norm_squared = intercept_and_penalty(W, intercept, (Y.shape[1],))
+    b, norm_squared = intercept_and_penalty(W, intercept, (1, Y.shape[1]))
     return formulation(
         cp.Minimize(s @ cp.sum(xi, axis=1) + lam * norm_squared),
         margin=_lead(X @ W.T + b, Y) >= delta * (1 - Y) - xi,
@@ -29,7 +29,7 @@ def slack_form(X: Matrix, Y: Array, lam: float, delta: float, s: Array, intercep
 def hinge_form(X: Matrix, Y: Array, lam: float, delta: float, s: Array, intercept: str) -> Formulation:
     """Minimise meanᵢ Σⱼ max(0, target − lead) + λ Σ W², with no constraints."""
     W = cp.Variable((Y.shape[1], X.shape[1]), name="w")
-    b, norm_squared = intercept_and_penalty(W, intercept, (Y.shape[1],))
+    b, norm_squared = intercept_and_penalty(W, intercept, (1, Y.shape[1]))
     hinge = cp.pos(delta * (1 - Y) - _lead(X @ W.T + b, Y))
     return formulation(cp.Minimize(s @ cp.sum(hinge, axis=1) + lam * norm_squared))
 

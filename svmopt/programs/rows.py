@@ -34,6 +34,7 @@ class FeatureRows:
 
     X: Matrix
     signs: Array
+    bias_columns: tuple[int, ...] = ()  # the coordinates of v that are penalised intercepts, and no part of w
 
     def __len__(self) -> int:
         return len(self.signs)
@@ -57,7 +58,8 @@ class FeatureRows:
 
     def take(self, rows: Indices) -> "FeatureRows":
         X = self.X[rows] if sparse.issparse(self.X) else self.X.take(rows, axis=0)
-        return FeatureRows(dense(X) if len(rows) * self.width <= SMALL_ENTRIES else X, self.signs[rows])
+        X = dense(X) if len(rows) * self.width <= SMALL_ENTRIES else X
+        return FeatureRows(X, self.signs[rows], self.bias_columns)
 
     def apply(self, v: Array) -> Array:
         """A v."""

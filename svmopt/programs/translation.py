@@ -69,6 +69,11 @@ def _features(problem: SVM) -> Matrix:
     return with_ones(problem.X) if problem.intercept == "penalized" else shifted(problem.X, problem.centre)
 
 
+def _bias_columns(problem: SVM, blocks: int) -> tuple[int, ...]:
+    d = problem.X.shape[1]
+    return tuple(range(d, blocks * (d + 1), d + 1)) if problem.intercept == "penalized" else ()
+
+
 def _caps(problem: SVM) -> Array:
     return np.where(problem.sample_weight > 0, problem.C, 0.0) * problem.sample_weight
 
@@ -77,7 +82,7 @@ def _binary(problem: BinarySVM) -> Program:
     y, n = problem.signs, len(problem.y)
     A: Rows
     if problem.kernel is None:
-        A = FeatureRows(_features(problem), y)
+        A = FeatureRows(_features(problem), y, _bias_columns(problem, 1))
     else:
         bias = float(problem.intercept == "penalized")
         A = KernelRows(Gram(problem.kernel, problem.X, problem.X), np.arange(n), y, bias)
@@ -102,5 +107,5 @@ def _multiclass(problem: MulticlassSVM) -> Program:
         return sparse.csr_array((X.data, columns, X.indptr), shape=(m, K * X.shape[1]))
 
     E = np.eye(K)[own] - np.eye(K)[rival] if problem.intercept == "free" else np.zeros((m, 0))
-    A = FeatureRows(in_block(own) - in_block(rival), np.ones(m))
+    A = FeatureRows(in_block(own) - in_block(rival), np.ones(m), _bias_columns(problem, K))
     return Program.of(A, E, np.broadcast_to(problem.delta, m), _caps(problem)[samples], problem.sample_weight[samples])

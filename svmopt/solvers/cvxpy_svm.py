@@ -113,7 +113,8 @@ class _Units:
                 w = alpha if self.on_gram else data.T @ (alpha * problem.signs[rows])
             return w, per_multiplier * multiplier.get("balance", np.zeros(w.shape[:-1])), alpha, objective
 
-        w, b = value["w"], value.get("b", np.zeros(value["w"].shape[:-1]))
+        w = value["w"]
+        b = value["b"].reshape(w.shape[:-1]) if "b" in value else np.zeros(w.shape[:-1])
         if self.form == "hinge":
             return w, b, None, objective
         if self.form == "geometric":

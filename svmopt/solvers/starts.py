@@ -25,12 +25,12 @@ def split_of(problem: SVM, program: Program, form: str, raw: RawAnswer, unit: fl
     shortfall = program.target - raw_margins(problem, program, form, raw)
     distance = np.abs(shortfall) / unit
     cap = np.where(np.isinf(program.cap), 0, program.cap)
+    bound = cap * (shortfall > 0)
     if raw.dual is None:
-        alpha = np.where(distance <= ON_MARGIN, cap / 2, cap * (shortfall > 0))
+        alpha = np.where(distance <= ON_MARGIN, cap / 2, bound)
     else:
         alpha = np.clip(point.alpha, 0, program.cap)
-        size = np.minimum(alpha.max(), program.cap)
-        alpha = np.where(alpha <= distance * size, 0, np.where(program.cap - alpha <= distance * size, cap, alpha))
+        alpha = np.where(np.abs(alpha - bound) <= distance * np.minimum(alpha.max(), program.cap), bound, alpha)
     return Point(alpha if isinstance(program.A, KernelRows) else point.v, point.b, alpha)
 
 

@@ -30,7 +30,7 @@ from svmopt.solvers.starts import split_of
 Answer: TypeAlias = SVMSolution | MulticlassSolution
 
 SETTLED = 1e-9  # with more relative doubt than this, the finish is redone in fractions, where that is affordable
-TOLERABLE = 1e-6  # where it is not, more doubt in w than this is refused
+TOLERABLE = 1e-5  # where it is not, more doubt in w than this is refused; true errors are about 100 times less
 WARM_STIFFNESS = 1e2
 
 
@@ -44,7 +44,7 @@ def solve_svm(problem: SVM, method: str, solver: str | None, warm_start: Answer 
 
     if method != "auto":
         answer = attempts.by_cvxpy(method, solver, margin_guess(problem, cache_mb))
-    elif (answer := attempts.by_engine(warm_start, cache_mb)) is None:
+    elif (answer := attempts.by_engine(warm_start, cache_mb)) is None and not attempts.exhausted:
         with suppress(InputError):  # too large for CVXPY
             answer = attempts.by_cvxpy("primal" if isinstance(attempts.whole.A, FeatureRows) else "dual", solver)
     if answer is None:
@@ -73,7 +73,7 @@ class Attempts:
         self.unit = float(self.whole.target[0])
         self.best: Answer | None = None
         self.reason = "the solver returned no answer"
-        self.tried_fractions = False
+        self.exhausted = False  # the finish in fractions has had its turn, so that no other start can do better
 
     def by_engine(self, warm_start: Answer | None, cache_mb: float) -> Answer | None:
         program = self.merged.program
@@ -98,7 +98,7 @@ class Attempts:
     def by_cvxpy(self, form: str, solver: str | None, margin: float | None = None) -> Answer | None:
         for raw in raw_answers(self.problem, form, solver, margin):
             start = split_of(self.problem, self.whole, form, raw, self.unit)
-            if answer := self.conclude(self.merged.gather(start)):
+            if (answer := self.conclude(self.merged.gather(start))) or self.exhausted:
                 return answer
         return None
 
@@ -121,10 +121,10 @@ class Attempts:
             answer = self._judged(point, finished.b_play, finished.unresolved[merged.place])
             if answer and finished.doubt <= SETTLED:
                 return answer
-            if answer and finished.doubt > TOLERABLE and isinstance(self.whole.A, FeatureRows):
+            if answer and finished.w_doubt > TOLERABLE and isinstance(self.whole.A, FeatureRows):
                 answer, self.reason = (
                     None,
-                    f"rounding could have moved w or a margin by {finished.doubt:.0e} of its size",
+                    f"rounding could have moved w or a margin by {finished.w_doubt:.0e} of its size",
                 )
 
         if affordable(problem):
@@ -143,9 +143,7 @@ class Attempts:
         )
 
     def _in_fractions(self, start: Point) -> Answer | None:
-        if self.tried_fractions:
-            return None
-        self.tried_fractions = True
+        self.exhausted = True
         progress.report("Finishing in fractions")
         try:
             return self._judged(*rounded_optimum(self.problem, start if np.isfinite(start.alpha).all() else None))

@@ -9,21 +9,22 @@ the least move of v that gives them their margins, and that is done in one of th
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy import linalg
-from scipy.linalg import lapack
+from scipy.linalg import blas, lapack
 
 from svmopt.arrays import EPS, Array, Indices
 from svmopt.programs.program import Point, Program
-from svmopt.programs.rows import MAX_GRAM_ROWS, FeatureRows, Rows
+from svmopt.programs.rows import MAX_GRAM_ROWS, FeatureRows
 from svmopt.solvers.systems import conjugate_gradients
 
 MAX_QR_ENTRIES = 60_000_000
 MAX_QR_WORK = 2e10  # rows × columns × the lesser of them: several seconds
 RANK_TOLERANCE = 1e-12  # a row is dependent if this little of it is new, with every column scaled to 1
-CG_ACCURACY = 1e-10
+CG_ACCURACY = 1e-10  # of the residual
+CG_NOISE = 1e-6  # of the solution
 
 
 @dataclass(frozen=True)
@@ -32,7 +33,7 @@ class _Reduced:
 
     independent: Indices
     move: Callable[[Array, Array], tuple[Array, Array]]
-    reveals_rank: bool = True
+    accuracy: float = 1e-11  # below this, relative to the largest, an entry of z is rounding error
 
 
 class Face:
@@ -50,7 +51,7 @@ class Face:
         self._reduced = self._factor()
         self._kept = np.sort(np.append(self._anchors, self._others[self._reduced.independent]))
         self.basis: Indices = rows[self._kept]
-        self.reveals_rank = self._reduced.reveals_rank
+        self.accuracy = self._reduced.accuracy
 
     def unreachable(self, e: Array) -> Array:
         """The part of a vector of b's space that these rows' eₖ cannot make up."""
@@ -118,13 +119,8 @@ class Face:
         if isinstance(A, FeatureRows) and fits_qr(A):
             return self._by_qr(A)
         if count <= MAX_GRAM_ROWS:
-            return self._by_cholesky(A)
-        diagonal = A.diagonal()[self._others]
-
-        def times(z: Array) -> Array:
-            return self._reduce(A.apply(A.pull(self._spread(z))))
-
-        return self._by_gram(np.arange(count), lambda r: conjugate_gradients(times, diagonal, r, CG_ACCURACY), False)
+            return self._by_gram(*self._cholesky(np.arange(count)))
+        return self._by_iteration()
 
     def _by_qr(self, A: FeatureRows) -> _Reduced:
         """The rank is judged with the columns scaled alike. The move is found with the largest columns first,
@@ -146,32 +142,56 @@ class Face:
 
         return _Reduced(independent, move)
 
-    def _by_cholesky(self, A: Rows) -> _Reduced:
-        Q = A.gram()
-        size = np.sqrt(np.abs(Q.diagonal()[self._others] + np.abs(self._G) @ Q.diagonal()[self._anchors]))
+    def _cholesky(self, among: Indices) -> tuple[Indices, Callable[[Array], Array]]:
+        """The independent ones among some of the other rows, and the inverse of their Gram matrix."""
+        count, G = len(among), self._G[among]
+        Q = self._A.take(np.append(self._others[among], self._anchors)).gram()
+        size = np.sqrt(np.abs(Q.diagonal()[:count] + np.abs(G) @ Q.diagonal()[count:]))
         size[size == 0] = 1
-        Q = self._reduce(self._reduce(Q).T)
+        cross = Q[:count, count:] - G @ Q[count:, count:] / 2
+        Q = np.asfortranarray(Q[:count, :count].T)
+        if G.size:
+            Q = blas.dsyr2k(-1.0, G, cross, 1.0, Q, lower=True, overwrite_c=True)
         Q /= size
         Q /= size[:, None]
-        tolerance = (16 + len(Q) ** 0.5) * EPS
-        L, order, rank, _ = lapack.dpstrf(Q.T, tol=tolerance, lower=True, overwrite_a=True)
+        tolerance = (16 + count**0.5) * EPS
+        L, order, rank, _ = lapack.dpstrf(Q, tol=tolerance, lower=True, overwrite_a=True)
         rank *= L[0, 0] ** 2 > tolerance  # LAPACK does not test the first pivot
-        independent, L = order[:rank] - 1, np.asfortranarray(L[:rank, :rank])
+        independent, size, L = among[order[:rank] - 1], size[order[:rank] - 1], np.asfortranarray(L[:rank, :rank])
 
         def inverse(r: Array) -> Array:
             z = np.zeros(len(r))
             if rank:
-                z[independent] = lapack.dpotrs(L, (r / size)[independent], lower=True)[0]
-            return z / size
+                z[independent] = lapack.dpotrs(L, r[independent] / size, lower=True)[0] / size
+            return z
 
-        return self._by_gram(independent, inverse, True)
+        return independent, inverse
 
-    def _by_gram(self, independent: Indices, inverse: Callable[[Array], Array], reveals_rank: bool) -> _Reduced:
+    def _by_iteration(self) -> _Reduced:
+        """Conjugate gradients. A random null vector points to the few rows among which some are dependent."""
+        A = self._A
+        diagonal = A.diagonal()
+        diagonal = np.where(diagonal > 0, diagonal, diagonal.max())[self._others]
+        kept = np.ones(len(diagonal), dtype=bool)
+
+        def times(z: Array) -> Array:
+            return kept * self._reduce(A.apply(A.pull(self._spread(z))))
+
+        def inverse(r: Array) -> Array:
+            return conjugate_gradients(times, diagonal, kept * r, CG_ACCURACY)
+
+        probe = np.random.default_rng(0).standard_normal(len(kept))
+        suspects = np.flatnonzero(np.abs(probe - inverse(times(probe))) > CG_NOISE)
+        if 0 < len(suspects) <= MAX_GRAM_ROWS:
+            kept[np.setdiff1d(suspects, self._cholesky(suspects)[0])] = False
+        return replace(self._by_gram(np.flatnonzero(kept), inverse), accuracy=CG_NOISE)
+
+    def _by_gram(self, independent: Indices, inverse: Callable[[Array], Array]) -> _Reduced:
         def move(g: Array, r: Array) -> tuple[Array, Array]:
             z = inverse(r - self._reduce(self._A.apply(g)))
             return g + self._A.pull(self._spread(z)), z
 
-        return _Reduced(independent, move, reveals_rank)
+        return _Reduced(independent, move)
 
 
 def fits_qr(A: FeatureRows) -> bool:

@@ -19,19 +19,24 @@ from svmopt.solvers.finish.doubt import Doubt, doubt_of
 from svmopt.solvers.finish.face import Face, fits_qr
 from svmopt.solvers.finish.intercepts import canonical_intercept
 from svmopt.solvers.finish.least_norm import ambiguous_rows, least_norm
-from svmopt.solvers.finish.pivoting import Stalled, Unbounded, objections, pivot, ties
+from svmopt.solvers.finish.pivoting import FAINT, Stalled, Unbounded, objections, pivot, ties
 
 SPARE_ROWS = 200  # the rows nearest the margin that join the pivots, beyond those that must
+CANCELLED = 1e-12  # a w this small, relative to the terms of Σ αyx, is 0
 RESOLUTION = 1e-7  # a row whose margin is in doubt by more than this, relative to its width, is not called a tie
 
 
 @dataclass(frozen=True, eq=False)
 class Finished:
-    """`doubt` is about how far rounding could have moved v and the margins, relative to their size."""
+    """`w_doubt` is about how far rounding could have moved v and the margins, relative to their size.
+
+    `doubt` covers α as well.
+    """
 
     point: Point
     b_play: float
     unresolved: Mask
+    w_doubt: float
     doubt: float
 
 
@@ -40,26 +45,29 @@ def finish(program: Program, start: Point, centre: Array, unit: float, shortfall
     point, rows, face = _optimum(program, program.within_bounds(start), unit, shortfall)
     part, within = face.program, program.view(rows, point)
 
-    tied = ties(part, within, part.shortfall(within), unit)
+    A = program.A
+    terms = A.pull_terms(point.alpha) if isinstance(A, FeatureRows) else np.zeros(0), point.alpha @ np.abs(program.E)
+    doubt = doubt_of(face, within, *terms)
+    shortfall = part.shortfall(within)
+    tied = ties(part, within, shortfall, unit) | (np.abs(shortfall) <= np.minimum(doubt.margin, FAINT * unit))
     tied[face.basis] = True
     if not np.array_equal(np.flatnonzero(tied), np.sort(face.rows)):
         face = Face(part, np.flatnonzero(tied))
         within = part.within_bounds(face.refined(within))
-    A = program.A
-    pull_terms = A.pull_terms(point.alpha) if isinstance(A, FeatureRows) else np.zeros(0)
-    doubt = doubt_of(face, within, pull_terms, point.alpha @ np.abs(program.E))
+        doubt = doubt_of(face, within, *terms)
     within, row_doubt = _canonical_alpha(face, within, doubt, unit)
-    point, v_doubt = _without_noise(program, program.extend(rows, point, within), doubt, pull_terms, unit)
-    if len(face.basis) != np.count_nonzero((within.alpha > 0) & (within.alpha < part.cap)) or len(face.rows) > len(
-        face.basis
-    ):
+    point, v_doubt = _without_noise(program, program.extend(rows, point, within), doubt, terms[0], unit)
+    free = np.flatnonzero((within.alpha > 0) & (within.alpha < part.cap))
+    if not len(face.rows) == len(face.basis) == len(free):
         point = _rebalanced(program, point, rows, part)
 
     unresolved = np.zeros(len(program), dtype=bool)
     unresolved[rows] = row_doubt > RESOLUTION
     at_origin = -point.v.reshape(-1, len(centre)) @ centre if len(point.b) > 1 else point.b
     point, b_play = canonical_intercept(program, point, at_origin, unit)
-    return Finished(point, b_play, unresolved, max(v_doubt, float(row_doubt.max())))
+    w_doubt = max(v_doubt, float(row_doubt.max(initial=0, where=np.isfinite(row_doubt))))
+    alpha_doubt = float(doubt.alpha[free].max() / within.alpha[free].max()) if len(free) else 0.0
+    return Finished(point, b_play, unresolved, w_doubt, max(w_doubt, alpha_doubt, float(row_doubt.max())))
 
 
 def _optimum(program: Program, point: Point, unit: float, shortfall: Array | None) -> tuple[Point, Indices, Face]:
@@ -121,15 +129,18 @@ def _same_margins(program: Program, point: Point, alpha: Array, unit: float) -> 
 
 
 def _without_noise(program: Program, point: Point, doubt: Doubt, pull_terms: Array, unit: float) -> tuple[Point, float]:
-    """The point with 0 for each coordinate that is only its terms' cancellation; and the relative doubt in v."""
+    """The point with w = 0 if w is only what is left of its terms' cancellation; and the relative doubt in w."""
     if not isinstance(program.A, FeatureRows):
         return point, 0.0
-    scale = program.A.column_scale
-    zero = (np.abs(point.v) <= doubt.v) & (doubt.v <= 1e-12 * pull_terms)
-    v, in_margins = point.v, float(doubt.v @ scale) / (unit + float(np.abs(point.v) @ scale))
-    if (zero | (v == 0)).all():
-        return Point(np.zeros(len(v)), point.b, point.alpha), in_margins
-    return point, max(in_margins, float(np.linalg.norm(doubt.v) / np.linalg.norm(v)))
+    v, scale = point.v, program.A.column_scale
+    in_margins = float(doubt.v @ scale) / (unit + float(np.abs(v) @ scale))
+    in_w = np.delete(np.arange(len(v)), program.A.bias_columns)
+    w, w_doubt = v[in_w], np.broadcast_to(doubt.v, len(v))[in_w]
+    if ((np.abs(w) <= w_doubt) & (w_doubt <= CANCELLED * pull_terms[in_w]) | (scale[in_w] == 0)).all():
+        v = v.copy()
+        v[in_w] = 0
+        return Point(v, point.b, point.alpha), in_margins
+    return point, max(in_margins, float(np.linalg.norm(w_doubt) / np.linalg.norm(w)))
 
 
 def _rebalanced(program: Program, point: Point, rows: Indices, part: Program) -> Point:

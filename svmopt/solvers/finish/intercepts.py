@@ -9,7 +9,7 @@ import numpy as np
 from svmopt.arrays import Array
 from svmopt.programs.program import Point, Program
 from svmopt.programs.rows import FeatureRows
-from svmopt.solvers.finish.pivoting import pivot, ties
+from svmopt.solvers.finish.pivoting import Stalled, Unbounded, pivot, ties
 
 
 def canonical_intercept(program: Program, point: Point, at_origin: Array, unit: float) -> tuple[Point, float]:
@@ -40,7 +40,11 @@ def canonical_intercept(program: Program, point: Point, at_origin: Array, unit: 
     ones = np.ones(len(ahead))
     differences = FeatureRows(np.eye(count)[ahead] - np.eye(count)[behind], ones)
     b = point.b - point.b.mean()
-    base = at_origin.mean() - at_origin - b
+    # Raising every δ by `unit` changes no difference, and has a tie judged against the margin rather than against δ.
+    base = at_origin.mean() - at_origin - b + unit
     bounds = Program(differences, np.zeros((len(ones), 0)), tightest[ahead, behind], ones * np.inf, ones, base, b[:0])
-    move, _ = pivot(bounds, bounds.origin(), unit)
+    try:
+        move, _ = pivot(bounds, bounds.origin(), unit)
+    except (Stalled, Unbounded):
+        raise Stalled(point) from None
     return Point(point.v, b + (move.v - move.v.mean()), point.alpha), 0.0

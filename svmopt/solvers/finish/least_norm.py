@@ -21,13 +21,13 @@ DAMPING = 1e-9  # the curvature lent to the directions of μ that no unclipped r
 
 def ambiguous_rows(face: Face) -> Indices:
     """The rows of a face whose α the equations leave open: those on which a random null vector is not 0."""
-    suspects = np.setdiff1d(face.rows, face.basis, assume_unique=True) if face.reveals_rank else face.rows
+    suspects = np.setdiff1d(face.rows, face.basis, assume_unique=True)
     if not len(suspects):
         return suspects
     change = np.zeros(len(face.program))
     change[suspects] = 1 + np.random.default_rng(0).random(len(suspects))
     null = face.response(change).alpha
-    return np.flatnonzero(np.abs(null) > (1e-11 if face.reveals_rank else 1e-5))
+    return np.flatnonzero(np.abs(null) > face.accuracy)
 
 
 def least_norm(program: Program, alpha: Array) -> tuple[Array, Array] | None:

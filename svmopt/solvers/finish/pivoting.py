@@ -13,9 +13,9 @@ from svmopt.certificates.separability import is_witness
 from svmopt.programs.program import Point, Program
 from svmopt.solvers.finish.face import Face
 
-# A shortfall this small, relative to the margin, is taken for a tie and then put exactly on the margin.
-# If it was no tie, the certificate fails.
-TIE = 1e-11
+# An objection this small, relative to the margin, may be rounding error, which no pivot mends for good.
+FAINT = 1e-11
+MAX_FAINT_PIVOTS = 30
 NEGLIGIBLE = 1e-11  # a multiplier that moves this little, relative to the others, is standing still
 MAX_WORK = 2e12  # the budget for one call, in multiplications: a minute or two
 
@@ -41,18 +41,17 @@ def objections(program: Program, alpha: Array, shortfall: Array) -> Array:
 
 def ties(program: Program, point: Point, shortfall: Array, unit: float) -> Mask:
     """The rows that lie on the margin, as far as rounding can tell."""
-    distance = np.abs(shortfall)
-    tied = distance <= TIE * unit
-    unsure = np.flatnonzero(~tied & (distance <= NEAR * unit))
+    tied = shortfall == 0
+    unsure = np.flatnonzero(~tied & (np.abs(shortfall) <= NEAR * unit))
     if len(unsure):
-        tied[unsure] = distance[unsure] <= program.margin_rounding(point, unsure) / 2
+        tied[unsure] = np.abs(shortfall[unsure]) <= program.margin_rounding(point, unsure) / 2
     return tied
 
 
 def pivot(program: Program, point: Point, unit: float) -> tuple[Point, Face]:
     """An optimum of a program whose margin is `unit` wide, from a point whose α is within its bounds."""
     rows = np.flatnonzero((point.alpha > 0) & (point.alpha < program.cap))
-    work = 0.0
+    work, faint = 0.0, 0
     for count in range(100 + 6 * min(len(program), len(rows) + 10 * program.A.width)):
         progress.report("Finishing", count)
         work += (len(rows) + 30) ** 2 * program.A.width + 100 * len(program)
@@ -76,7 +75,8 @@ def pivot(program: Program, point: Point, unit: float) -> tuple[Point, Face]:
         if objection.max() <= NEAR * unit:
             objection[ties(program, point, shortfall, unit)] = 0
         worst = int(objection.argmax())
-        if objection[worst] == 0:
+        faint += objection[worst] <= FAINT * unit
+        if objection[worst] == 0 or (faint > MAX_FAINT_PIVOTS and objection[worst] <= FAINT * unit):
             return point, face
         point, rows = _enter(face, point, worst, float(shortfall[worst]))
     raise Stalled(point)

@@ -1,0 +1,173 @@
+"""The stress campaign: generated problems, each judged against its exact optimum.
+
+    python -m tests.campaign 10000
+
+Each seed ends as one of `OUTCOMES`. The test suite runs the first few hundred.
+"""
+
+import argparse
+import time
+from collections import Counter
+from fractions import Fraction
+
+import numpy as np
+from scipy import sparse, special
+
+import svmopt
+from svmopt.certificates.hinge import judge
+from svmopt.programs.translation import program_of
+from svmopt.rational.rounding import rounded_optimum
+
+OUTCOMES = {
+    "certified": "and equal to the exact optimum",
+    "no solution": "refused as not separable, which was then proved",
+    "out of reach": "refused, and the rounded exact optimum fails the certificate too",
+    "missed": "refused, though it could have been certified",
+    "refused": "softmax has no exact optimum by which to tell the last two apart",
+    "wrong": "an answer or a refusal that the exact optimum contradicts",
+}
+TOLERANCE = 1e-8
+fractions = np.vectorize(Fraction, otypes=[object])
+
+
+def generate(seed):
+    random = np.random.default_rng(seed)
+
+    def sometimes(chance):
+        return random.random() < chance
+
+    def magnitude(low, high, size=None):
+        return 10.0 ** random.integers(low, high + 1, size)
+
+    kind = random.choice(["soft", "hard", "polynomial", "multiclass", "softmax"], p=[0.5, 0.15, 0.08, 0.15, 0.12])
+    classes = random.integers(3, 5) if kind in ("multiclass", "softmax") else 2
+    n = random.integers(classes, 31)
+    d = random.integers(n, n + 10) if sometimes(0.1) else random.integers(1, 7)
+    X = random.integers(-3, 4, (n, d)).astype(float) if sometimes(0.5) else random.standard_normal((n, d))
+    if sometimes(0.15):  # collinear points
+        X = np.outer(X[:, 0], random.integers(-2, 3, d)) + random.integers(-2, 3, d)
+    y = (X @ random.standard_normal((d, classes)) + random.choice([0, 1, 9]) * random.random((n, classes))).argmax(1)
+    if sometimes(0.1):  # one row in a class
+        y[:] = 0
+    if len(set(y)) < classes:
+        y[:classes] = np.arange(classes)
+    for chance, contradictory in ((0.3, False), (0.05 if kind == "hard" else 0.25, True)):
+        if sometimes(chance):
+            copies = random.integers(n, size=random.integers(1, 6))
+            X, y = np.vstack([X, X[copies]]), np.append(y, (y[copies] + contradictory) % classes)
+    if sometimes(0.2):
+        X[:, random.integers(d)] = random.integers(3)
+    if sometimes(0.4):
+        X = X * magnitude(-6, 6, d if sometimes(0.6) else None)
+    if sometimes(0.15):
+        X = X + 1e9 * (random.random(d) < 0.6)
+    weights = None
+    if sometimes(0.35):
+        weights = random.integers(0, 4, len(y)) * (magnitude(-3, 6, len(y)) / 3 if sometimes(0.5) else 1.0)
+        first = np.unique(y, return_index=True)[1]
+        weights[first] += weights[first] == 0
+    C = magnitude(-8, 10) if sometimes(0.6) else magnitude(-1, 2)
+    options = {"sample_weight": weights, "intercept": str(random.choice(["free", "free", "penalized", "none"]))}
+    X = sparse.csr_array(X) if sometimes(0.1) else X
+    if kind == "hard":
+        return svmopt.HardMarginSVM(X, y, **options)
+    if kind in ("multiclass", "softmax"):
+        lam = 1 / (2 * C * (len(y) if weights is None else weights.sum()))
+        return (svmopt.MulticlassSVM if kind == "multiclass" else svmopt.SoftmaxRegression)(X, y, lam, **options)
+    kernel = svmopt.Polynomial(int(random.integers(1, 4)), 0.5, 1) if kind == "polynomial" else None
+    return svmopt.SoftMarginSVM(X, y, C, kernel=kernel, **options)
+
+
+def outcome(problem, method="auto"):
+    try:
+        solution = svmopt.solve(problem, method)
+    except (svmopt.NotCertifiedError, svmopt.NotSeparableError) as error:
+        solution = error
+    if isinstance(problem, svmopt.SoftmaxRegression):
+        return _softmax_outcome(problem, solution)
+    try:
+        proof = svmopt.prove(problem, read="binary")
+    except svmopt.NotSeparableError:
+        return {svmopt.NotSeparableError: "no solution", svmopt.NotCertifiedError: "missed"}.get(
+            type(solution), "wrong"
+        )
+    if isinstance(solution, svmopt.NotCertifiedError):
+        with np.errstate(all="ignore"):
+            verdict = judge(program_of(problem), rounded_optimum(problem, None)[0])
+        return "missed" if verdict.certificate.certified else "out of reach"
+    return "certified" if isinstance(solution, svmopt.Solution) and not differences(solution, proof) else "wrong"
+
+
+def differences(solution, proof):
+    """The fields in which a solution is not the proved one."""
+    problem = solution.problem
+    X = (problem.X.toarray() if sparse.issparse(problem.X) else problem.X)[problem.rows]
+    pairs = {"objective": (solution.objective, proof.objective, 0)}
+    if getattr(problem, "kernel", None) is None:
+        exact_w, b = np.array(proof.w, dtype=object), np.array(proof.b, dtype=object)
+        scores = fractions(X) @ exact_w.T + b
+        # A w of 0 is right where the exact one is below the rounding error of the rows' own coordinates.
+        pairs["w"] = (solution.w, exact_w, 0 if solution.w.any() else 1e-5 / max(np.ptp(X, axis=0).max(), 1e-300))
+    else:
+        K = (fractions(X) @ fractions(X).T / 2 + 1) ** problem.kernel.degree
+        scores = K @ (np.array(proof.alpha, dtype=object) * problem.signs.astype(int))[problem.rows] + proof.b
+    pairs["scores"] = (solution.decision_function(X), scores, 1)
+    found = [name for name, pair in pairs.items() if not _close(*pair)]
+    if problem.binary:
+        # Margins within rounding of 1 count as ties, and only where the ties are the same is α the same.
+        margins = np.zeros(len(problem.y))
+        margins[problem.rows] = (scores * problem.signs[problem.rows].astype(int) - 1).astype(float)
+        size = TOLERANCE * max(np.abs(margins).max(), 1)
+        if (margins[solution.inside] >= 0).any() or (margins[solution.outside] <= 0).any():
+            found.append("sides")
+        if (np.abs(margins[solution.on_margin]) > size).any():
+            found.append("on_margin")
+        if list(solution.on_margin) == list(proof.on_margin) and not _close(solution.alpha, proof.alpha, 0, 1e-6):
+            found.append("alpha")
+    return found
+
+
+def _close(value, exact, floor, tolerance=TOLERANCE):
+    exact = np.array(exact, dtype=float)
+    return np.abs(value - exact).max() <= tolerance * max(np.abs(exact).max(), floor)
+
+
+def _softmax_outcome(problem, solution):
+    """The gradient, from probabilities taken afresh, against the size of the data."""
+    if not isinstance(solution, svmopt.Solution):
+        return "refused"
+    X = problem.X.toarray() if sparse.issparse(problem.X) else problem.X
+    s = problem.sample_weight / problem.sample_weight.sum()
+    errors = s[:, None] * (
+        special.softmax(solution.decision_function(X), axis=1) - np.eye(len(solution.w))[problem.codes]
+    )
+    X, w = X - problem.centre, solution.w
+    if problem.intercept != "none":
+        X, w = np.column_stack([X, np.ones(len(X))]), np.column_stack([w, solution.b * (problem.intercept != "free")])
+    gradient = errors.T @ X + 2 * problem.lam * w
+    scale = np.abs(X[problem.rows]).max(axis=0) + 2 * problem.lam * np.abs(w).max()
+    score_rounding = 4 * np.finfo(float).eps * (np.abs(X[problem.rows]) @ np.abs(w).T).max()  # of w itself
+    return "certified" if (np.abs(gradient) <= (1e-9 + score_rounding) * scale).all() else "wrong"
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("count", type=int)
+    parser.add_argument("--first", type=int, default=0, help="the first seed")
+    parser.add_argument("--method", default="auto")
+    options = parser.parse_args()
+    counts, slowest = Counter(), 0.0
+    for seed in range(options.first, options.first + options.count):
+        problem, start = generate(seed), time.perf_counter()
+        result = outcome(problem, options.method)
+        slowest = max(slowest, time.perf_counter() - start)
+        counts["softmax" if isinstance(problem, svmopt.SoftmaxRegression) else "SVM", result] += 1
+        if result in ("missed", "wrong"):
+            print(f"seed {seed}: {result}: {problem!r}", flush=True)
+    for (family, result), count in sorted(counts.items()):
+        print(f"{count:6} {family} {result}: {OUTCOMES[result]}")
+    print(f"The slowest took {slowest:.1f} s, with its proof.")
+
+
+if __name__ == "__main__":
+    main()
