@@ -1,4 +1,4 @@
-"""Read files within a size limit, and write them so that a reader finds the old contents or the new, and never a part."""
+"""Read files within a size limit, and write them so that a reader finds the old or the new, never a part."""
 
 import os
 import secrets
@@ -26,7 +26,7 @@ def read_bytes(path: PathLike, limit: int) -> bytes:
 
 def write_text(path: PathLike, text: str) -> None:
     """Write UTF-8 text atomically."""
-    write_bytes(path, text.encode("utf-8"))
+    write_bytes(path, text.encode("utf-8", "backslashreplace"))
 
 
 def write_bytes(path: PathLike, contents: bytes) -> None:

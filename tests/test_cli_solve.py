@@ -95,6 +95,7 @@ def test_no_solution_is_status_1_with_the_evidence():
         np.testing.assert_allclose(weights[side] @ X[rows[side]], found["point"])
     assert f"lines {rows[0] + 52}, " in found["message"]
     assert answer("solve", IRIS, "--model", "softmax", "--lam", "0", status=1)["error"] == "NoMinimizerError"
+    assert "petal_width" in run("solve", *SEPARABLE, "--model", "logistic", "--lam", "0").out
 
 
 @pytest.mark.parametrize(
@@ -134,12 +135,18 @@ def test_out_never_overwrites_the_input(tmp_path):
     assert file.read_text() == "0,a\n2,b\n"
 
 
-def test_an_interrupt_is_quiet(monkeypatch):
-    def interrupt(*_, **__):
-        raise KeyboardInterrupt
+@pytest.mark.parametrize(
+    ("error", "status", "message"),
+    [(KeyboardInterrupt, 130, "Interrupted"), (MemoryError, 2, "memory"), (OverflowError, 1, "OverflowError")],
+)
+def test_a_run_that_is_cut_short_leaves_a_message_and_no_traceback(monkeypatch, error, status, message):
+    def fail(*_, **__):
+        raise error
 
-    monkeypatch.setattr(fitting, "solve", interrupt)
-    assert run("solve", *SEPARABLE) == (130, "", "svmopt: Interrupted.\n")
+    monkeypatch.setattr(fitting, "solve", fail)
+    result = run("solve", *SEPARABLE)
+    assert result.status == status
+    assert message in result.err
 
 
 def test_a_long_run_says_where_it_is(monkeypatch):

@@ -18,9 +18,9 @@ SETTINGS = ("C", "lam", "delta", "intercept")
 DETAILS = ("b_interval", "margin_width", "alpha", "margins", "slack", "inside", "on_margin", "unresolved")
 
 
-def problem_document(task: Task) -> dict[str, Any]:
+def problem_document(task: Task, unused: tuple[str, ...]) -> dict[str, Any]:
     problem, kernel = task.problem, getattr(task.problem, "kernel", None)
-    settings = {name: getattr(problem, name) for name in SETTINGS if hasattr(problem, name)}
+    settings = {name: getattr(problem, name) for name in SETTINGS if hasattr(problem, name) and name not in unused}
     return settings | (kernel_document(kernel) if kernel else {"kernel": "linear"})
 
 
@@ -40,7 +40,7 @@ def solution_document(task: Task, solution: Solution) -> dict[str, Any]:
     }
 
 
-def refusal(task: Task, error: SVMOptError) -> Result:
+def refusal(task: Task, error: Exception) -> Result:
     """Why there is no answer, with the evidence."""
     tables, message = [], str(error)
     document: dict[str, Any] = {"error": type(error).__name__}
@@ -54,5 +54,15 @@ def refusal(task: Task, error: SVMOptError) -> Result:
             "Use --model svm with a finite -C."
         )
     elif isinstance(error, NoMinimizerError):
+        steps = np.column_stack([np.atleast_1d(error.intercept_direction), np.atleast_2d(error.direction)]).T
+        cells = LazyRows(len(steps), lambda j: (task.data.layout.name(j - 1) if j else "(intercept)", *steps[j]))
+        names = ["w"] if task.problem.binary else map(str, task.problem.classes)
+        tables.append(Table("A direction along which the loss falls for ever", ("column", *names), cells))
         document |= {"direction": error.direction, "intercept_direction": error.intercept_direction}
+    elif not isinstance(error, SVMOptError):
+        message = f"The computation broke down with {error!r}. Try --standardize, or less extreme settings."
     return Result(tables, document | {"message": message}, message)
+
+
+def saved(path: str | None) -> list[Table]:
+    return [Table("", (), [("saved", path)])] if path else []

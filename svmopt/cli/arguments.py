@@ -14,6 +14,7 @@ from svmopt.files.model import KINDS
 from svmopt.files.reading import READERS
 
 METHODS = ("auto", "primal", "hinge", "dual", "geometric", "subgradient")
+PICTURES = ("boundary", "margins", "probabilities", "hulls", "path", "descent")
 COMMANDS = {
     "solve": "find the optimum and certify it",
     "verify": "solve by every method and compare the answers",
@@ -65,15 +66,26 @@ def parser() -> Parser:
     sub["predict"].add_argument("saved", metavar="MODEL", help="a model that solve --out saved")
     for command, each in sub.items():
         each.add_argument("file", metavar="FILE", help="a CSV or LIBSVM file")
-        each.add_argument("--json", action="store_true", help="print one JSON object")
+        form = each.add_mutually_exclusive_group()
+        form.add_argument("--json", dest="form", action="store_const", const="json", help="print one JSON object")
+        if command == "prove":
+            form.add_argument("--latex", dest="form", action="store_const", const="latex", help="print LaTeX tables")
         each.add_argument("--all", action="store_true", help="print every row of long tables")
         if command != "predict":
             _model_options(each.add_argument_group("the problem"))
         _file_options(each.add_argument_group("the file"), training=command != "predict")
 
     sub["solve"].add_argument("--method", choices=METHODS, default="auto", help="how to solve (default: auto)")
-    sub["solve"].add_argument("--solver", help="CVXPY's solver, for the methods that use it (default: CLARABEL)")
+    for command in ("solve", "verify"):
+        sub[command].add_argument("--solver", help="CVXPY's solver, for the methods that use it (default: CLARABEL)")
     sub["solve"].add_argument("--out", metavar="JSON", help="save the model, for predict")
+    sub["prove"].add_argument("--read", choices=("decimal", "binary"), default="decimal", help="default: decimal")
+    sub["prove"].add_argument("--out", metavar="JSON", help="save the proof")
+    sub["plot"].add_argument("--show", choices=PICTURES, help="default: boundary, or margins past two features")
+    sub["plot"].add_argument("--out", metavar="IMAGE", required=True, help="a .png, .svg or .pdf file")
+    for command in ("path", "plot"):
+        sub[command].add_argument("--C-max", type=number, metavar="C", help="where the path ends (default: 1000)")
+        sub[command].add_argument("--max-steps", type=int, metavar="N", help="the path's budget (default: 100 a row)")
     sub["predict"].add_argument("--out", metavar="CSV", help="save the predictions")
     return root
 
@@ -88,7 +100,7 @@ def _model_options(group: Any) -> None:
     add("--gamma", type=number, help="rbf (default: 1/features), poly (default: 1)")
     add("--degree", type=int, help="poly (default: 3)")
     add("--coef0", type=number, help="poly (default: 1)")
-    add("--intercept", choices=("free", "penalized", "none"), default="free", help="default: free")
+    add("--intercept", choices=("free", "penalized", "none"), help="default: free")
     add("--standardize", action="store_true", help="scale each feature to mean 0 and standard deviation 1")
 
 

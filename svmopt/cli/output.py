@@ -14,6 +14,8 @@ import numpy as np
 
 from svmopt import progress
 from svmopt.display import Displayed, Table, printable
+from svmopt.exact.document import encoded
+from svmopt.exact.spelling import to_latex
 
 QUIET_SECONDS = 2.0  # a run shorter than this shows no progress
 LOG_SECONDS = 10.0  # between lines of progress, when standard error is not a terminal
@@ -31,14 +33,16 @@ class Result(Displayed):
         return self.tables
 
 
-def show(result: Result, as_json: bool, every_row: bool) -> None:
-    if as_json:
+def show(result: Result, form: str | None, every_row: bool) -> None:
+    tables = [replace(table, limit=None) for table in result.tables] if every_row else result.tables
+    if form == "json":
         text = json.dumps(_strict(result.document), allow_nan=False) + "\n"
+    elif form == "latex":
+        text = "".join(to_latex(table) + "\n" for table in tables)
     else:
         from rich.console import Console
 
         console = Console()
-        tables = [replace(table, limit=None) for table in result.tables] if every_row else result.tables
         with console.capture() as capture:
             console.print(replace(result, tables=tables))
             if any(len(table.shown()) < len(table.rows) for table in tables):
@@ -49,7 +53,8 @@ def show(result: Result, as_json: bool, every_row: bool) -> None:
 
 
 def complain(message: object) -> None:
-    print(f"svmopt: {printable(str(message))}", file=sys.stderr)
+    if sys.stderr is not None:
+        print(f"svmopt: {printable(str(message))}", file=sys.stderr)
 
 
 def _strict(value: Any) -> Any:
@@ -62,7 +67,7 @@ def _strict(value: Any) -> Any:
         return [_strict(each) for each in value]
     if isinstance(value, float):
         return value if math.isfinite(value) else None
-    return str(value) if isinstance(value, Fraction) else value
+    return encoded(value) if isinstance(value, Fraction) else value
 
 
 @contextmanager

@@ -3,6 +3,7 @@
 import io
 import os
 import sys
+import warnings
 from argparse import Namespace
 from collections.abc import Sequence
 from pathlib import Path
@@ -10,12 +11,20 @@ from pathlib import Path
 from svmopt import progress
 from svmopt.cli import answers, arguments, fitting
 from svmopt.cli.output import Result, complain, show, showing_progress
+from svmopt.cli.plotting import plot_command
 from svmopt.cli.predicting import predict
-from svmopt.cli.task import task_of
+from svmopt.cli.task import task_of, unused_options
 from svmopt.errors import InputError, SVMOptError
 
 DONE, FAILED, BAD_INPUT = 0, 1, 2
 INTERRUPTED, PIPE_CLOSED = 130, 141  # as a shell reports a death by SIGINT or SIGPIPE
+FITTING = {
+    "solve": fitting.solve_command,
+    "verify": fitting.verify_command,
+    "prove": fitting.prove_command,
+    "path": fitting.path_command,
+    "plot": plot_command,
+}
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -25,7 +34,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     try:
         args = arguments.parser().parse_args(argv)
         _check_out(args)
-        with showing_progress("reading"):
+        with showing_progress("reading"), warnings.catch_warnings():
+            warnings.showwarning = lambda message, *_: complain(message)
             result = _run(args)
         return _finish(result, args)
     except SystemExit:  # argparse has printed the help or the version
@@ -46,12 +56,12 @@ def _run(args: Namespace) -> Result:
     task = task_of(args)
     progress.report("solving")
     try:
-        result = fitting.COMMANDS[args.command](task, args)
+        result = FITTING[args.command](task, args)
     except InputError:
         raise
-    except SVMOptError as error:
+    except (SVMOptError, ArithmeticError, ValueError) as error:  # the last two: numbers at the ends of floating point
         result = answers.refusal(task, error)
-    document = result.document | answers.problem_document(task) | task.document()
+    document = result.document | answers.problem_document(task, unused_options(args)) | task.document()
     return Result(task.tables(result.tables), document, result.failure)
 
 
@@ -67,8 +77,10 @@ def _check_out(args: Namespace) -> None:
 
 
 def _finish(result: Result, args: Namespace) -> int:
+    if sys.stdout is None:
+        raise InputError("Cannot write the output: standard output is closed.")
     try:
-        show(result, args.json, args.all)
+        show(result, args.form, args.all)
     except OSError as error:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or Python's last flush would fail too
         if isinstance(error, BrokenPipeError):

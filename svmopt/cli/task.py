@@ -3,6 +3,7 @@
 import math
 import shlex
 from argparse import Namespace
+from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, fields, replace
 from typing import Any
@@ -28,6 +29,15 @@ MODEL_OPTIONS = {
 }
 KERNEL_OPTIONS = {"linear": (), "rbf": ("gamma",), "poly": ("gamma", "degree", "coef0")}
 DEFAULT_DEGREE = 3
+# The models that a command or a picture takes, and the options that it has no use for.
+USES: dict[str, tuple[str, ...]] = defaultdict(
+    lambda: tuple(KINDS),
+    prove=("svm", "hard", "multiclass"),
+    path=("svm",),
+    hulls=("svm",),
+    probabilities=("softmax", "logistic"),
+)
+UNUSED = {"path": ("C",), "hulls": ("model", "C", "kernel", "intercept")}
 
 
 @dataclass(frozen=True)
@@ -40,13 +50,13 @@ class Task:
     scaling: Scaling | None
 
     def tables(self, about_problem: Iterable[Table]) -> list[Table]:
-        """What was read, then these tables, with the file's line beside each row and its name for each column."""
+        """What was read, then these tables, with the file's line beside each row."""
         sizes = zip(self.problem.classes.tolist(), np.bincount(self.problem.codes), strict=True)
-        facts = [*data_facts(self.file, self.data), ("rows by class", ", ".join(f"{c} {n:,}" for c, n in sizes))]
+        facts = [*data_facts(self.file, self.data), ("rows by class", "; ".join(f"{c}: {n:,}" for c, n in sizes))]
         tables = list(about_problem)
         if scaling := self.scaling:
             facts.append(("units", "standardised: w and b apply to (x − mean) / scale"))
-            rows = LazyRows(len(scaling.mean), lambda j: (j, scaling.mean[j], scaling.scale[j]))
+            rows = LazyRows(len(scaling.mean), lambda j: (self.data.layout.name(j), scaling.mean[j], scaling.scale[j]))
             tables.insert(0, Table("Scaling", ("column", "mean", "scale"), rows))
         return [Table("Data", (), facts, limit=None), *map(self._located, tables)]
 
@@ -65,22 +75,17 @@ class Task:
         }
 
     def _located(self, table: Table) -> Table:
+        if "row" not in table.columns:
+            return table
+        j = table.columns.index("row")
+
         def with_line(index: int) -> tuple[Any, ...]:
-            row, *rest = table.rows[index]
-            return self.data.lines[int(row)], row, *rest
+            cells = table.rows[index]
+            return *cells[:j], self.data.lines[int(cells[j])], *cells[j:]
 
-        def with_name(index: int) -> tuple[Any, ...]:
-            column, *rest = table.rows[index]
-            return column if isinstance(column, str) else self.data.layout.name(column), *rest
-
-        if table.columns and table.columns[0] == "row":
-            note = f"{table.note} A line is the file's, from 1. A row counts the rows in use, from 0.".strip()
-            return replace(
-                table, columns=("line", *table.columns), rows=LazyRows(len(table.rows), with_line), note=note
-            )
-        if table.columns and table.columns[0] == "column":
-            return replace(table, rows=LazyRows(len(table.rows), with_name))
-        return table
+        columns = (*table.columns[:j], "line", *table.columns[j:])
+        note = f"{table.note} A line is the file's, from 1. A row counts the rows in use, from 0.".strip()
+        return replace(table, columns=columns, rows=LazyRows(len(table.rows), with_line), note=note)
 
 
 def read_options(args: Namespace) -> ReadOptions:
@@ -95,6 +100,7 @@ def data_facts(file: str, data: Dataset) -> list[tuple[str, str]]:
 
 def task_of(args: Namespace) -> Task:
     kind = args.model or "svm"
+    _check_use(args, kind)
     settings = _settings(args, "--model", kind, MODEL_OPTIONS)
     kernel_settings = _settings(args, "--kernel", args.kernel or "linear", KERNEL_OPTIONS)
     if settings.get("C") == math.inf:
@@ -103,13 +109,36 @@ def task_of(args: Namespace) -> Task:
 
     options = read_options(args)
     data, y = training_rows(read_dataset(args.file, options), options)
-    _check_classes(np.unique(y).tolist(), kind, args.command)
+    _check_classes(np.unique(y).tolist(), kind, _use(args))
     if args.kernel:
         settings["kernel"] = _kernel(args.kernel, kernel_settings, data.layout.width)
     scaling = Scaling.of(data.X) if args.standardize else None
-    problem = KINDS[kind](scaling(data.X) if scaling else data.X, y, intercept=args.intercept, **settings)
-    problem._set(feature_names=data.layout.features)
+    problem = KINDS[kind](scaling(data.X) if scaling else data.X, y, intercept=args.intercept or "free", **settings)
+    # A LIBSVM file's columns are named by its own indices, of which there may be millions.
+    problem._set(feature_names=data.layout.features or LazyRows(data.layout.width, data.layout.name))
     return Task(args.file, problem, data, scaling)
+
+
+def unused_options(args: Namespace) -> tuple[str, ...]:
+    return UNUSED.get(_use(args), ())
+
+
+def _use(args: Namespace) -> str:
+    return str(getattr(args, "show", None) or args.command)
+
+
+def _flag(name: str) -> str:
+    return "-C" if name == "C" else f"--{name}"
+
+
+def _check_use(args: Namespace, kind: str) -> None:
+    use = _use(args)
+    for name in unused_options(args):
+        if getattr(args, name) is not None:
+            remedy = "Leave it out" + (", or set the path's end with --C-max" if use == "path" else "")
+            raise InputError(f"{_flag(name)} has no meaning for {use!r}. {remedy}.")
+    if kind not in USES[use]:
+        raise InputError(f"--model is {kind}, but {use!r} takes --model {' or '.join(USES[use])}.")
 
 
 def _settings(args: Namespace, option: str, chosen: str, owners: dict[str, tuple[str, ...]]) -> dict[str, Any]:
@@ -119,8 +148,7 @@ def _settings(args: Namespace, option: str, chosen: str, owners: dict[str, tuple
         if name not in owners[chosen]:
             others = " or ".join(owner for owner, names in owners.items() if name in names)
             raise InputError(
-                f"{'-C' if name == 'C' else '--' + name} has no meaning for {option} {chosen}. "
-                f"Leave it out, or pass {option} {others}."
+                f"{_flag(name)} has no meaning for {option} {chosen}. Leave it out, or pass {option} {others}."
             )
     return given
 
@@ -131,14 +159,14 @@ def _kernel(name: str, settings: dict[str, Any], width: int) -> Kernel | None:
     return RBF(settings.get("gamma", 1 / width)) if name == "rbf" else None
 
 
-def _check_classes(classes: list[Any], kind: str, command: str) -> None:
+def _check_classes(classes: list[Any], kind: str, use: str) -> None:
     if len(classes) < 2:
         raise InputError(
             f"Every row in use has the label {listed(classes)}, but two are needed. Check --label and --classes."
         )
     if len(classes) > 2 and KINDS[kind].binary:
         pair = shlex.quote(",".join(f'"{each}"' if "," in str(each) else str(each) for each in classes[:2]))
-        models = {"path": "", "prove": "--model multiclass"}.get(command, "--model softmax or --model multiclass")
+        models = " or ".join(f"--model {each}" for each in USES[use] if not KINDS[each].binary)
         raise InputError(
             f"There are {len(classes):,} classes ({listed(classes)}), but --model {kind} takes two. "
             f"Choose two, as in --classes {pair}" + (f", or fit them all with {models}." if models else ".")

@@ -14,11 +14,11 @@ DIRECTION_MARKS = "\u202a\u202b\u202c\u202d\u202e\u2066\u2067\u2068\u2069"
 
 
 @dataclass(frozen=True)
-class LazyRows(Sequence[Sequence[Any]]):
+class LazyRows(Sequence[Any]):
     """Rows made on demand, since a table shows few of a million."""
 
     length: int
-    row: Callable[[int], Sequence[Any]]
+    row: Callable[[int], Any]
 
     def __len__(self) -> int:
         return self.length

@@ -47,9 +47,10 @@ def complete_rows(data: Dataset, options: ReadOptions, unlabelled: Mask | None =
     incomplete = gaps.any(axis=1) if unlabelled is None else gaps.any(axis=1) | unlabelled
     if not incomplete.any():
         return data
-    row, rows = int(incomplete.argmax()), counted(int(incomplete.sum()), "row")
+    row, lines = int(incomplete.argmax()), data.lines[incomplete]
+    rows = counted(len(lines), "row")
     if options.drop_missing and not incomplete.all():
-        note = f"Left out {rows} with missing values, on line {listed(data.lines[incomplete])}."
+        note = f"Left out {rows} with missing values, on line{'s' * (len(lines) > 1)} {listed(lines)}."
         return data.take(np.flatnonzero(~incomplete), note)
     remedy = "Leave out the columns that are empty" if incomplete.all() else f"Pass --drop-missing to leave out {rows}"
     if gaps[row].any():

@@ -1,0 +1,59 @@
+"""`svmopt plot`."""
+
+import io
+from argparse import Namespace
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from svmopt import progress, storage
+from svmopt.cli.answers import saved, solution_document
+from svmopt.cli.fitting import path_of, path_result
+from svmopt.cli.output import Result
+from svmopt.cli.task import Task
+from svmopt.errors import InputError
+from svmopt.solvers.solve import solve
+
+IMAGE_FORMATS = ("png", "svg", "pdf")
+PLANE_PICTURES = ("boundary", "probabilities", "hulls")
+INCHES, DOTS_PER_INCH = (8, 5), 150
+
+
+def plot_command(task: Task, args: Namespace) -> Result:
+    image_format, width = Path(args.out).suffix[1:].lower(), task.data.layout.width
+    picture = args.show or ("boundary" if width <= 2 else "margins")
+    if image_format not in IMAGE_FORMATS:
+        raise InputError(f"--out is {args.out!r}, but it must end in .{', .'.join(IMAGE_FORMATS)}.")
+    if picture in PLANE_PICTURES and width > 2:
+        raise InputError(
+            f"There are {width:,} features, but --show {picture} draws one or two. Choose them with --features, or "
+            "use --show margins."
+        )
+    if picture != "path" and (args.C_max, args.max_steps) != (None, None):
+        raise InputError(f"--C-max and --max-steps have no meaning for --show {picture}. Use them with --show path.")
+    subject, result = _subject(task, args, picture)
+
+    progress.report("drawing")
+    from matplotlib.figure import Figure
+
+    from svmopt import plot
+
+    figure, image = Figure(INCHES, layout="compressed"), io.BytesIO()
+    getattr(plot, picture)(subject, ax=figure.subplots())
+    if task.scaling:
+        figure.supxlabel("The features are standardised.", fontsize="small")
+    figure.savefig(image, format=image_format, dpi=DOTS_PER_INCH)
+    storage.write_bytes(args.out, image.getvalue())
+    document = result.document | {"picture": picture, "out": args.out}
+    return replace(result, tables=[*result.tables[:1], *saved(args.out)], document=document)
+
+
+def _subject(task: Task, args: Namespace, picture: str) -> tuple[Any, Result]:
+    """What the picture is of, and its report, whose first table is a summary."""
+    if picture == "hulls":
+        return task.problem, Result([], {})
+    if picture == "path":
+        path = path_of(task, args)
+        return path, path_result(task, path)
+    solution = solve(task.problem, "subgradient" if picture == "descent" else "auto")
+    return solution, Result(solution._tables(), solution_document(task, solution))
