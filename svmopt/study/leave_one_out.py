@@ -1,0 +1,129 @@
+"""Exact leave-one-out for the binary SVM: each row's score under the optimum of all the other rows."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from svmopt import progress
+from svmopt.arrays import Array, Indices, Mask, frozen
+from svmopt.certificates.hinge import NEAR
+from svmopt.display import Displayed, LazyRows, Table
+from svmopt.errors import InputError, NotCertifiedError
+from svmopt.solutions.scorers import predicted
+from svmopt.solutions.svm import SVMSolution
+from svmopt.solvers.environment import solver_environment
+from svmopt.solvers.solve import solve
+from svmopt.solvers.svm import Attempts
+
+ZERO = 1e-12  # a score this small, where the margin is 1, is a rounded 0; its sign must not decide an error
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class LeaveOneOut(Displayed):
+    """`decision_values[i]` is f(xᵢ) when row i, with all its weight, is left out of the fit.
+
+    The last row of a class leaves only the other class to predict, and has an infinite value of the wrong sign.
+    A row of weight 0 has the full fit's value, and is not counted. `refits` is how many rows needed a refit.
+    """
+
+    solution: SVMSolution
+    decision_values: Array
+    refits: int
+
+    @property
+    def predictions(self) -> NDArray[Any]:
+        """The label that each row gets when it is left out. f = 0 predicts the first class."""
+        return predicted(self.solution.classes, self.decision_values)
+
+    @property
+    def error_rows(self) -> Indices:
+        """The rows that are misclassified when left out."""
+        problem = self.solution.problem
+        return problem.rows[(self.predictions != problem.y)[problem.rows]]
+
+    @property
+    def errors(self) -> int:
+        return len(self.error_rows)
+
+    @property
+    def error_rate(self) -> float:
+        """`errors` as a share of the rows of positive weight."""
+        return self.errors / len(self.solution.problem.rows)
+
+    @property
+    def support_bound(self) -> int:
+        """The number of support vectors, which bounds `errors` unless a refit has w = 0 or only one class."""
+        return len(self.solution.support)
+
+    def _tables(self) -> list[Table]:
+        problem, wrong, bound = self.solution.problem, self.error_rows, self.support_bound
+        n = len(problem.rows)
+        facts = [
+            ("problem", repr(problem)),
+            ("errors", f"{self.errors:,} of {n:,} rows ({self.error_rate:.2%})"),
+            ("support-vector bound", f"{bound:,} of {n:,} rows ({bound / n:.2%})"),
+            ("refits", f"{self.refits:,}"),
+        ]
+
+        def row(index: int) -> tuple[Any, ...]:
+            i = wrong[index]
+            return i, str(problem.y[i]), self.decision_values[i], self.solution.margins[i] * problem.signs[i]
+
+        columns = ("row", "label", "f, left out", "f, left in")
+        return [
+            Table("Leave-one-out", (), facts, limit=None),
+            Table("Rows misclassified when left out", columns, LazyRows(len(wrong), row)),
+        ]
+
+    def __repr__(self) -> str:
+        return f"<LeaveOneOut of {self.solution.problem!r}: {self.errors:,} errors, bound {self.support_bound:,}>"
+
+
+def leave_one_out(solution: SVMSolution) -> LeaveOneOut:
+    """What n separate calls of `solve`, each without one row, would score that row. Each refit is certified."""
+    if not (isinstance(solution, SVMSolution) and solution.certificate.certified):
+        raise InputError(
+            f"solution is a {type(solution).__name__}, but it must be the certified solution of a SoftMarginSVM or "
+            "a HardMarginSVM. Pass solve(problem)."
+        )
+    problem = solution.problem
+    values = solution.decision_function(problem.X)
+    counted = problem.sample_weight > 0
+    last = counted & (np.bincount(problem.codes[counted])[problem.codes] == 1)
+    values[last] = -np.inf * problem.signs[last]
+    rows = np.flatnonzero(counted & ~last & _influential(solution))
+    if len(rows):
+        from svmopt.study.refits import Refits
+
+        with solver_environment():
+            attempts = Attempts(problem, "auto")
+            refits = Refits(attempts.whole, attempts._point_of(solution))
+            for done, row in enumerate(rows):
+                progress.report("Leaving out rows", done, len(rows))
+                margin = refits.margin_without(row)
+                values[row] = _by_solve(solution, row) if margin is None else margin * problem.signs[row]
+    values[np.abs(values) <= ZERO] = 0
+    return LeaveOneOut(solution, frozen(values), len(rows))
+
+
+def _influential(solution: SVMSolution) -> Mask:
+    """The rows whose absence can change f: the support vectors, and any row that ends the interval of b."""
+    low, high = solution.b_interval
+    influential = solution.alpha > 0
+    influential[solution.unresolved] = True
+    if low < high and solution.problem.C > 0:
+        influential |= solution.margins - (high - low) / 2 <= 1 + NEAR
+    return influential
+
+
+def _by_solve(solution: SVMSolution, row: int) -> float:
+    problem = solution.problem
+    weights = problem.given("sample_weight").copy()
+    weights[row] = 0
+    try:
+        refit = solve(problem.replace(sample_weight=weights), warm_start=solution)
+    except NotCertifiedError as error:
+        raise NotCertifiedError(f"Without row {row}: {error}", error.best) from None
+    return float(refit.decision_function(problem.X[[row]])[0])
