@@ -40,12 +40,12 @@ class LikelihoodCertificate(Certificate):
 
 
 def judge_likelihood(basis: Basis, fit: Fit) -> LikelihoodCertificate:
-    """Certify a fit of `program.at(V)`. The basis is the program's, and holds nothing of how V was found."""
+    """Certify a fit of `program.precisely_at(V)`. The basis is the program's, and holds nothing of how V was found."""
     program, gradient = fit.program, np.abs(fit.gradient)
     score_rounding = program.score_rounding(fit.V)
     # A long sum of equal terms rounds the same way each time, so its error grows with its length.
     relative = EPS * (16 + len(program.s) / 4) + 2 * score_rounding
-    penalty_rounding = 16 * EPS * program.ridge * np.abs(fit.V).max(axis=0)
+    penalty_rounding = 64 * EPS * program.ridge * np.linalg.norm(fit.V[:, program.ridge > 0])
     rounding = (np.abs(fit.residual) * relative) @ program.magnitudes + penalty_rounding
     rounding += _unseen(fit)
     ratios = np.divide(gradient, rounding, out=np.where(gradient == 0, 0.0, np.inf), where=rounding > 0)
@@ -118,15 +118,14 @@ def _newton_bound(basis: Basis, fit: Fit, score_rounding: Array) -> _NewtonBound
     program = fit.program
     if not basis.unknowns:
         return _NewtonBound(0.0, 0.0, 0.0)
-    curvature = factored_curvature(basis, fit, from_below=True)
+    curvature = factored_curvature(basis, fit, lift=-1)
     if curvature.factor is None:
         return None
     K, D = curvature.diagonal.shape
     # Against the class of most curvature, H⁻¹ for class k is Mᵀ M, where M is that class's block of columns.
     inverse = linalg.lapack.dtrtri(curvature.factor, lower=True)[0].reshape(K * D, K, D) / np.sqrt(curvature.diagonal)
-    gradient = curvature.consistent(basis.reduce(fit.gradient))
+    gradient = basis.reduce(fit.balanced_gradient)
     decrement = float(np.linalg.norm(inverse.reshape(K * D, K * D) @ gradient.ravel()))
-    summed = 16 * EPS * (np.abs(fit.residual) @ program.magnitudes + program.ridge * np.abs(fit.V))
 
     spread = noise = trace = 0.0
     for k in range(K):
@@ -135,7 +134,7 @@ def _newton_bound(basis: Basis, fit: Fit, score_rounding: Array) -> _NewtonBound
             Z = dense(basis.Z[rows])
             spread = max(spread, float(np.einsum("ij,ij->i", Z @ block, Z).max()))
         variances = block.diagonal() if basis.B is None else np.einsum("ij,ij->i", basis.B @ block, basis.B)
-        noise += float(summed[k] @ np.sqrt(np.abs(variances)))
+        noise += 4 * EPS * float(fit.terms[k] @ np.sqrt(np.abs(variances)))
         trace += float(np.abs(variances[: program.problem.X.shape[1]]).sum())
     noise += math.sqrt(np.abs(fit.residual).sum(axis=0) @ score_rounding**2)
     reach = 2 * math.sqrt(spread) * (decrement + noise)

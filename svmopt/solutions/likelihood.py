@@ -40,6 +40,6 @@ def likelihood_solution(basis: Basis, V: Array, method: str) -> LikelihoodSoluti
     """Judge a point of the problem's program and hold it, whether it passes or not."""
     program = basis.program
     w, offset = program.read(V)
-    certificate = judge_likelihood(basis, program.at(program.write(w, offset)))
+    certificate = judge_likelihood(basis, program.precisely_at(program.write(w, offset)))
     scorer = LinearScorer(w + 0.0, offset + 0.0, program.problem.centre)
     return LikelihoodSolution(program.problem, method, certificate, scorer)

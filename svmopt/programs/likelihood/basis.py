@@ -68,15 +68,19 @@ def basis_of(program: Likelihood) -> Basis:
         return Basis(program, Z)
 
     Z = dense(Z)
+    differences = Z - Z[0]  # these keep their digits under an offset, where the rows themselves look collinear
     if program.free:
         mean = Z[:, :-1].mean(axis=0)
-        left = right = linalg.block_diag(_row_space(Z[:, :-1], mean), 1.0)
-        left, right = left.copy(), right.copy()
+        left = linalg.block_diag(_row_space(differences[:, :-1]), 1.0)
+        right = left.copy()
         left[:-1, -1], right[-1, :-1] = mean, -mean @ right[:-1, :-1]
     else:
-        left = right = _row_space(Z, np.zeros(D))
+        spread = np.abs(differences).max(axis=0)
+        large = (spread > 0) & (np.abs(Z[0]) > spread)
+        differences[0] = Z[0] * np.min(spread[large] / np.abs(Z[0, large]), initial=1.0)
+        left = right = _row_space(differences)
     B = _whitened(program, Z @ right, right)
-    return Basis(program, Z @ B, B, (left, right) if right.shape[1] < D else None)
+    return Basis(program, (B.T @ Z.T).T, B, (left, right) if right.shape[1] < D else None)
 
 
 def _well_conditioned(program: Likelihood) -> bool:
@@ -88,11 +92,11 @@ def _well_conditioned(program: Likelihood) -> bool:
     return bool(linalg.lapack.dpstrf(gram * scale * scale[:, None], tol=LEAST_PIVOT)[2] == len(gram))
 
 
-def _row_space(X: Array, mean: Array) -> Array:
-    """An orthonormal basis of the rows of X − mean. Each column is judged on its own scale."""
+def _row_space(X: Array) -> Array:
+    """An orthonormal basis of the rows of X. Each column is judged on its own scale."""
     lengths = np.linalg.norm(X, axis=0)
     lengths[lengths == 0] = 1
-    _, R, order = linalg.qr((X - mean) / lengths, mode="raw", pivoting=True)
+    _, R, order = linalg.qr(X / lengths, mode="raw", pivoting=True)
     rank = np.count_nonzero(np.abs(R.diagonal()) > COLLINEAR)
     if rank in (0, X.shape[1]):
         return np.eye(X.shape[1], rank)
@@ -100,7 +104,7 @@ def _row_space(X: Array, mean: Array) -> Array:
     # column would otherwise seem to hold some of a small one.
     combination = linalg.solve_triangular(R[:rank, :rank], R[:rank])
     combination[np.abs(combination * R.diagonal()[:rank, None]) <= COLLINEAR / np.sqrt(rank)] = 0
-    spanning = (combination * lengths[order] / lengths[order[:rank], None]).T
+    spanning = (combination * lengths[order]).T
     # QR keeps the digits of small rows if the large ones come first.
     by_size = np.argsort(-np.abs(spanning).max(axis=1))
     basis = np.empty_like(spanning)
@@ -114,4 +118,6 @@ def _whitened(program: Likelihood, ZB: Array, B: Array) -> Array:
         return B
     penalty = np.diag(np.sqrt(program.ridge[-B.shape[1] :]))  # B is orthonormal, but for a free intercept
     _, R, order = linalg.qr(np.vstack([ZB * np.sqrt(program.s)[:, None], penalty]), mode="raw", pivoting=True)
+    least = EPS * np.linalg.norm(R, axis=0) + np.finfo(float).tiny
+    np.fill_diagonal(R, np.where(np.abs(R.diagonal()) < least, least, R.diagonal()))
     return np.asarray(linalg.solve_triangular(R, B[:, order].T, trans="T").T)

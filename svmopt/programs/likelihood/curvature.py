@@ -24,18 +24,17 @@ def hessian_times(basis: Basis, fit: Fit, U: Array) -> Array:
     return np.asarray(fit.residual_change(scores) @ basis.Z + penalty)
 
 
-def pair_gram(basis: Basis, left: Array, right: Array) -> Array:
-    """Σᵢ Σ_{k<l} leftₖᵢ rightₗᵢ (eₖ − eₗ)(eₖ − eₗ)ᵀ ⊗ zᵢzᵢᵀ, shaped (K, D, K, D)."""
-    (K, n), D = left.shape, basis.Z.shape[1]
-    H = np.zeros((K * D, K * D))
-    for rows in blocks(n, max(BLOCK_ENTRIES // max(K * D, 1), LEAST_BLOCK_ROWS)):
-        Z = np.ascontiguousarray(dense(basis.Z[rows]).T)
-        later = (right[1:, None, rows] * Z).reshape((K - 1) * D, Z.shape[1])
-        for k in range(K - 1):
-            H[(k + 1) * D :, k * D : (k + 1) * D] -= later[k * D :] @ (left[k, rows] * Z).T
-    H = (H + H.T).reshape(K, D, K, D)
+def pair_gram(basis: Basis, weights: Array) -> Array:
+    """Σᵢ Σ_{k<l} weightsₖᵢ weightsₗᵢ (eₖ − eₗ)(eₖ − eₗ)ᵀ ⊗ zᵢzᵢᵀ, shaped (K, D, K, D)."""
+    (K, n), D = weights.shape, basis.Z.shape[1]
+    upper = np.zeros((K * D, K * D), order="F")
+    for rows in blocks(n, max(BLOCK_ENTRIES // (K * D), LEAST_BLOCK_ROWS)):
+        spread = np.multiply(weights[:, None, rows], dense(basis.Z[rows]).T, order="C").reshape(K * D, -1)
+        upper = linalg.blas.dsyrk(-1.0, spread.T, 1.0, upper, trans=True, overwrite_c=True)
+    H = np.add(upper, upper.T, order="C").reshape(K, D, K, D)
+    H[np.arange(K), :, np.arange(K)] = 0
     H[np.arange(K), :, np.arange(K)] = -H.sum(axis=2)
-    return H
+    return np.asarray(H)
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,16 +44,9 @@ class Curvature:
     diagonal: Array
     factor: Array | None = None
 
-    def consistent(self, gradient: Array) -> Array:
-        """The gradient with a sum of 0 over the classes, as it would have without rounding.
-
-        The classes of most curvature have the most rounding error, and take the correction.
-        """
-        return np.asarray(gradient - self.diagonal / self.diagonal.sum(axis=0) * gradient.sum(axis=0))
-
     def solve(self, gradient: Array) -> Array:
         """H⁻¹ gradient, with a sum of 0 over the classes."""
-        if self.factor is None or not gradient.size:
+        if self.factor is None:
             step = gradient / self.diagonal
         else:
             root = np.sqrt(self.diagonal)
@@ -65,29 +57,28 @@ class Curvature:
 
 def diagonal_curvature(basis: Basis, fit: Fit) -> Curvature:
     program = fit.program
-    variance = np.abs(fit.residual) * np.where(fit.residual < 0, fit.P, 1 - fit.P)
+    variance = np.abs(fit.residual) * np.where(fit.residual < 0, fit.P, 1 - fit.P)  # s p (1 − p)
     penalty = program.ridge if basis.B is None else program.ridge @ basis.B**2
     return Curvature(np.maximum(variance @ basis.Z**2 + penalty, LEAST_CURVATURE))
 
 
-def factored_curvature(basis: Basis, fit: Fit, *, from_below: bool = False) -> Curvature:
-    """The Hessian, raised by its rounding error so that it can be factored. If it still can't, the factor is None.
+def factored_curvature(basis: Basis, fit: Fit, lift: float = 1) -> Curvature:
+    """The Hessian with `lift` times its rounding error added to the diagonal. The factor is None if it has none.
 
-    `from_below` lowers it by that error instead, so that a factor shows the true Hessian to be at least as large.
+    A lift of 1 lets a singular Hessian be factored. At −1, a factor shows that the true Hessian is at least as large.
     """
-    H = pair_gram(basis, fit.P * fit.program.s, fit.P)
+    H = pair_gram(basis, fit.P * np.sqrt(fit.program.s))
     K, D = H.shape[:2]
     ridge = basis.ridge()
     H -= ridge[:, None, :] / K
     H[np.arange(K), :, np.arange(K)] += ridge
     diagonal = np.maximum(np.einsum("kjkj->kj", H), LEAST_CURVATURE)
     root = np.sqrt(diagonal)
-    H /= root[:, :, None, None]
-    H /= root
+    H /= np.multiply.outer(root, root)
     # Adding one vector to every class changes no probability. Those directions get a curvature of 1.
     idle = np.sqrt(diagonal / diagonal.sum(axis=0)).T
     H[:, np.arange(D), :, np.arange(D)] += idle[:, :, None] * idle[:, None, :]
     H = H.reshape(K * D, K * D)
-    H.flat[:: K * D + 1] += (-1 if from_below else 1) * EPS * (16 + K * D + np.sqrt(len(fit.losses)))
+    H.flat[:: K * D + 1] += lift * EPS * (16 + K * D + np.sqrt(len(fit.losses)))
     factor, failed = linalg.lapack.dpotrf(H.T, lower=True, overwrite_a=True)
     return Curvature(diagonal, None if failed else factor)

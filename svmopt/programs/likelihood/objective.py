@@ -18,6 +18,7 @@ from svmopt.errors import InputError
 from svmopt.problems import LikelihoodProblem
 
 MAX_ENTRIES = 50_000_000  # in V, or in the scores: a solver holds about ten of each, which is 4 GB
+HARMLESS_ROUNDING = 1e-10  # in a score: it changes a loss by no larger a fraction, a tenth of the gap allowed
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,6 +42,8 @@ class Likelihood:
             )
         X = shifted(problem.X if len(rows) == len(problem.y) else problem.X[rows], problem.centre)
         Z = X if problem.intercept == "none" else with_ones(X)
+        if isinstance(Z, np.ndarray):
+            Z = np.asfortranarray(Z)  # every product runs along the samples
         lam = 2 * problem.lam if problem.binary else problem.lam
         ridge = np.full(Z.shape[1], 2 * lam)
         if problem.intercept == "free":
@@ -84,16 +87,22 @@ class Likelihood:
         P = scores - top
         np.exp(P, out=P)
         own = P.take(self.own)
-        P.put(self.own, 0)
+        P.ravel()[self.own] = 0
         rivals = P.sum(axis=0)
         losses = top + np.log1p(rivals + np.expm1(-top))
         total = own + rivals
         P /= total
         residual = P * self.s
-        residual.put(self.own, -self.s * rivals / total)
-        P.put(self.own, own / total)
+        residual.ravel()[self.own] = -self.s * rivals / total
+        P.ravel()[self.own] = own / total
         objective = float(self.s @ losses + np.vdot(V * self.ridge, V) / 2)
         return Fit(self, V, scores, P, residual, losses, objective)
+
+    def precisely_at(self, V: Array) -> "Fit":
+        """`at`, with the scores in extended precision if they cancel, as under a large offset that stays uncentred."""
+        if self.score_rounding(V).max() <= HARMLESS_ROUNDING:
+            return self.at(V)
+        return self.at(V, self.scores(V.astype(np.longdouble)).astype(float))
 
     def origin(self) -> "Fit":
         """The best fit with W = 0 and, unless it is free, b = 0."""
@@ -129,6 +138,17 @@ class Fit:
     @cached_property
     def gradient(self) -> Array:
         return np.asarray(self.residual @ self.program.Z + self.program.ridge * self.V)
+
+    @cached_property
+    def terms(self) -> Array:
+        """The size of the terms that the gradient adds up."""
+        return np.asarray(np.abs(self.residual) @ self.program.magnitudes + self.program.ridge * np.abs(self.V))
+
+    @property
+    def balanced_gradient(self) -> Array:
+        """The gradient with a sum of 0 over the classes, as it has but for rounding, which the largest terms made."""
+        total = self.terms.sum(axis=0)
+        return np.asarray(self.gradient - self.terms / np.where(total > 0, total, 1) * self.gradient.sum(axis=0))
 
     def slope(self, step: Array, scores: Array) -> float:
         """The derivative along a step, given the step's scores."""

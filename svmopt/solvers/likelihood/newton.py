@@ -15,11 +15,11 @@ from svmopt.programs.likelihood.basis import MAX_UNKNOWNS, Basis
 from svmopt.programs.likelihood.curvature import Curvature, diagonal_curvature, factored_curvature, hessian_times
 from svmopt.programs.likelihood.objective import Fit
 from svmopt.solutions.likelihood import LikelihoodSolution, likelihood_solution
-from svmopt.solvers.likelihood.separation import refuse_if_separable
+from svmopt.solvers.likelihood.separation import refuse_if_separable, refuse_if_separating
 
 MAX_STEPS = 500  # nearly separable data with almost no penalty takes a hundred or so
 MAX_PRODUCTS = 500  # for one step, when there is no Hessian to turn to
-MAX_STALLS = 8  # steps that only stir the rounding error, before giving up
+MAX_REFUSALS = 40  # by the certificate; a class that is all but separated goes on moving after the rest have settled
 MAX_TRIALS = 60  # of the line search
 # A step that moves no score by more than this changes the curvature too little to overshoot.
 SAFE_MOVE = 0.25
@@ -31,59 +31,64 @@ SETTLED, SLIGHT = 1e-15, 1e-9
 def newton(basis: Basis, start: Array | None, method: str) -> LikelihoodSolution:
     """The first certified answer, or the last one reached. Raises NoMinimizerError if it finds the evidence."""
     program = basis.program
-    fit = program.origin()
+    fit = origin = program.origin()
+    if not basis.unknowns:
+        return likelihood_solution(basis, fit.V, method)
     if start is not None:
         given = program.at(basis.least_norm(start))
         fit = given if given.objective < fit.objective else fit
     curvature: Curvature | None = None
-    last_promise, stalls, exact = math.inf, 0, False
+    last_promise, refusals = math.inf, 0
     for count in range(MAX_STEPS):
         progress.report("Newton steps", count)
         if program.lam == 0:
-            refuse_if_separable(basis, fit, search=False)
-        step, curvature = _newton_step(basis, fit, curvature, exact)
+            refuse_if_separating(basis, fit)
+        step, curvature = _newton_step(basis, fit, curvature, refusals)
         scores = program.scores(step)
         move, promise = float(np.abs(scores).max()), -fit.slope(step, scores)
         if not (math.isfinite(move) and fit.objective > 0):
             break
-        if move <= SAFE_MOVE:
-            fit = program.at(fit.V + step)
-        else:
-            fit = _line_search(fit, step, scores, move)
+        last, fit = fit, program.at(fit.V + step) if move <= SAFE_MOVE else _line_search(fit, step, scores, move)
+        if not fit.objective <= 2 * origin.objective:  # the scores are all rounding error
+            fit = last
+            break
         if promise <= SETTLED * fit.objective or last_promise / 100 <= promise <= SLIGHT * fit.objective:
             solution = likelihood_solution(basis, fit.V - fit.V.mean(axis=0), method)
             if solution.certificate.certified:
                 return solution
             if program.lam == 0:
-                refuse_if_separable(basis, fit)
-            stalls, exact = stalls + (move <= SAFE_MOVE and promise >= last_promise / 2), True
-            if stalls == MAX_STALLS:
+                refuse_if_separable(basis, fit.V)
+                refuse_if_separable(basis, step, apart=SAFE_MOVE)
+            if (refusals := refusals + 1) == MAX_REFUSALS:
                 break
+            if refusals % 8 == 2:  # rounding in the long steps may have left the basis's span
+                fit = program.at(basis.least_norm(fit.V))
         last_promise = promise
     return likelihood_solution(basis, fit.V - fit.V.mean(axis=0), method)
 
 
-def _newton_step(basis: Basis, fit: Fit, curvature: Curvature | None, exact: bool) -> tuple[Array, Curvature]:
-    """The step, and the preconditioner for the next. `exact` asks for a new Hessian, if one can be had."""
-    gradient = basis.reduce(fit.gradient)
+def _newton_step(basis: Basis, fit: Fit, curvature: Curvature | None, refusals: int) -> tuple[Array, Curvature]:
+    """The step, and the preconditioner for the next."""
+    gradient = basis.reduce(fit.balanced_gradient)
     has_hessian = basis.unknowns <= MAX_UNKNOWNS
-    budget = MAX_PRODUCTS if not has_hessian else 0 if exact else _products_worth_trying(basis)
+    budget = MAX_PRODUCTS if not has_hessian else 0 if refusals > 1 else _products_worth_trying(basis)
     if budget:
         if curvature is None or curvature.factor is None:
             curvature = diagonal_curvature(basis, fit)
-        step, solved = _conjugate_gradients(basis, fit, curvature.consistent(gradient), curvature, budget)
+        step, solved = _conjugate_gradients(basis, fit, gradient, curvature, budget)
         if solved or not has_hessian:
             return basis.expand(step), curvature
-    curvature = factored_curvature(basis, fit)
-    return basis.expand(-curvature.solve(curvature.consistent(gradient))), curvature
+    # Where the curvature is lost in rounding, the steps are noise. In the end they are damped, so that the rest settles.
+    curvature = factored_curvature(basis, fit, lift=10.0 ** max((refusals - MAX_REFUSALS / 2) / 2, 0))
+    return basis.expand(-curvature.solve(gradient)), curvature
 
 
 def _products_worth_trying(basis: Basis) -> int:
     """As many Hessian products as take about a third of the time of forming and factoring it."""
     (n, D), K = basis.Z.shape, basis.program.shape[0]
     entries = basis.Z.nnz * 8 if sparse.issparse(basis.Z) else n * D
-    hessian = n * K * (K - 1) * D * (D + 20) + basis.unknowns**2 * (basis.unknowns / 3 + 300)
-    product = K * (4 * entries + 150 * n) + 50 * basis.unknowns**2 + 2e6
+    hessian = n * K * D * (K * D + 40) + basis.unknowns**2 * (basis.unknowns / 3 + 300)
+    product = K * (4 * entries + 200 * n) + 50 * basis.unknowns**2 + 2e6
     return min(int(hessian / product / 3), MAX_PRODUCTS)
 
 
@@ -97,7 +102,7 @@ def _conjugate_gradients(
     step, residual = np.zeros_like(gradient), -gradient
     direction = curvature.solve(residual)
     size = float(np.vdot(residual, direction))
-    target = size * min(0.05, max(size / fit.objective, 1e-10))
+    target = size * min(0.1, max(size / fit.objective, 1e-10))
     for _ in range(budget):
         product = hessian_times(basis, fit, direction)
         bend = float(np.vdot(direction, product))
@@ -124,9 +129,10 @@ def _line_search(fit: Fit, step: Array, scores: Array, move: float) -> Fit:
     for _ in range(MAX_TRIALS):
         trial = program.at(fit.V + t * step)
         slope = trial.slope(step, scores)
-        if t * move <= SAFE_MOVE or (abs(slope) <= enough and trial.objective <= fit.objective * (1 + SLIGHT)):
+        no_worse = trial.objective <= fit.objective * (1 + SLIGHT)
+        if t * move <= SAFE_MOVE or (no_worse and abs(slope) <= enough):
             return trial
-        if slope < 0:
+        if no_worse and slope < 0:
             low, best = t, trial
             if program.lam == 0 and t >= 2:
                 break  # there may be no end to this line

@@ -19,18 +19,24 @@ NEGLIGIBLE = 1e-13  # an entry of the direction that adds this little to any sco
 MAX_ROUNDS = 10  # of adding the pairs that object
 
 
-def refuse_if_separable(basis: Basis, fit: Fit, search: bool = True) -> None:
-    """Raise NoMinimizerError if the fit itself separates the classes, or with `search`, if a part of it does."""
-    program, V = fit.program, basis.least_norm(fit.V)
+def refuse_if_separating(basis: Basis, fit: Fit) -> None:
+    """Raise NoMinimizerError if the fit itself gets every sample right."""
     if fit.losses.max() < np.log(2):
-        _refuse_along(program, V)
-    if not search or basis.unknowns > MAX_UNKNOWNS:
+        _refuse_along(fit.program, basis.least_norm(fit.V))
+
+
+def refuse_if_separable(basis: Basis, V: Array, apart: float = APART) -> None:
+    """Raise NoMinimizerError if there is a direction near V that keeps every lead of less than `apart` tied."""
+    if basis.unknowns > MAX_UNKNOWNS:
         return
-    tied = fit.scores > -APART
+    program, V = basis.program, basis.least_norm(V)
+    tied = program.scores(V) > -apart
     for _ in range(MAX_ROUNDS):
         if tied.all():
             return
         direction = _with_ties(basis, V, tied)
+        sizes = np.abs(direction) * program.magnitudes.sum(axis=0)
+        _refuse_along(program, np.where(sizes > NEGLIGIBLE * sizes.max(), direction, 0.0))
         _refuse_along(program, direction)
         objecting = ~tied & (program.scores(direction) > 0)
         if not objecting.any():
@@ -41,19 +47,16 @@ def refuse_if_separable(basis: Basis, fit: Fit, search: bool = True) -> None:
 def _with_ties(basis: Basis, V: Array, tied: Mask) -> Array:
     """V, less the smallest part that accounts for all its scores on the tied pairs."""
     program = basis.program
-    own = np.zeros(tied.shape)
-    own.put(program.own, 1)
-    gram = (pair_gram(basis, own, tied * 1.0) + pair_gram(basis, tied * 1.0, own)).reshape(basis.unknowns, -1)
+    gram = pair_gram(basis, tied * 1.0).reshape(basis.unknowns, -1)
     scale = np.tile(np.sqrt((basis.Z**2).sum(axis=0)), len(V))
     scale[scale == 0] = 1
     inverse = linalg.pinvh(gram / scale / scale[:, None], rtol=16 * EPS * len(gram)) / scale / scale[:, None]
     # The Gram matrix squares the condition number. Repeating the projection wins the digits back.
     for _ in range(4):
-        leads = program.scores(V) * tied
-        leads.put(program.own, -leads.sum(axis=0))
+        scores = program.scores(V) * tied
+        leads = (scores * tied.sum(axis=0) - scores.sum(axis=0)) * tied
         V = V - basis.expand((inverse @ (leads @ basis.Z).ravel()).reshape(len(V), -1))
-    sizes = np.abs(V) * program.magnitudes.sum(axis=0)
-    return np.where(sizes > NEGLIGIBLE * sizes.max(), V, 0.0)
+    return V
 
 
 def _refuse_along(program: Likelihood, direction: Array) -> None:

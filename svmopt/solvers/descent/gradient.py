@@ -1,0 +1,71 @@
+"""Gradient descent for softmax and logistic regression."""
+
+from collections.abc import Iterator
+from itertools import islice
+
+import numpy as np
+
+from svmopt import progress
+from svmopt.arrays import squared_norms
+from svmopt.problems import LikelihoodProblem
+from svmopt.programs.likelihood.basis import MAX_UNKNOWNS, Basis, basis_of
+from svmopt.programs.likelihood.curvature import diagonal_curvature, factored_curvature
+from svmopt.programs.likelihood.objective import Fit, Likelihood
+from svmopt.solutions.descent import DescentSolution
+from svmopt.solutions.likelihood import likelihood_solution
+from svmopt.solvers.likelihood.separation import refuse_if_separable, refuse_if_separating
+
+DEFAULT_STEPS = 1_000
+STAGE_STEPS = 20  # between one metric and the next
+MAX_HALVINGS = 60  # a step that is still no descent then is lost in rounding
+SUFFICIENT = 1e-4  # Armijo's share of the promised decrease
+
+
+def descend_likelihood(problem: LikelihoodProblem, steps: int | None, step_rule: str) -> DescentSolution:
+    basis = basis_of(Likelihood.of(problem))
+    program, steps = basis.program, DEFAULT_STEPS if steps is None else steps
+    fit = program.at(np.zeros(program.shape))
+    history = [fit.objective]
+    fits = _textbook(fit) if step_rule == "textbook" else _preconditioned(basis, fit)
+    for fit in islice(fits if basis.unknowns else (), steps):
+        progress.report("gradient steps", len(history), steps)
+        history.append(fit.objective)
+        if program.lam == 0:
+            refuse_if_separating(basis, fit)
+    judged = likelihood_solution(basis, fit.V - fit.V.mean(axis=0), "subgradient")
+    if program.lam == 0 and judged.certificate.newton_decrement is None:
+        refuse_if_separable(basis, fit.V)
+    return DescentSolution(problem, judged.method, judged.certificate, judged._scorer, np.array(history))
+
+
+def _textbook(fit: Fit) -> Iterator[Fit]:
+    """V ← V − g/L, where L = ½ meanᵢ ‖zᵢ‖² + 2λ bounds the curvature."""
+    program = fit.program
+    L = program.s @ squared_norms(program.Z) / 2 + 2 * program.lam
+    while True:
+        yield (fit := program.at(fit.V - fit.gradient / L))
+
+
+def _preconditioned(basis: Basis, fit: Fit) -> Iterator[Fit]:
+    """V ← V − η M⁻¹g, until no step descends. M is the curvature at the stage's first point.
+
+    η is Barzilai and Borwein's, from the curvature met along the last step, and is halved until the step descends.
+    """
+    curvature_at = factored_curvature if basis.unknowns <= MAX_UNKNOWNS else diagonal_curvature
+    while True:
+        metric, length, start = curvature_at(basis, fit), 1.0, fit
+        for _ in range(STAGE_STEPS):
+            direction = -basis.expand(metric.solve(basis.reduce(fit.balanced_gradient)))
+            slope = float(np.vdot(fit.gradient, direction))
+            for _ in range(MAX_HALVINGS):
+                trial = fit.program.at(fit.V + length * direction)
+                if trial.objective < fit.objective + min(SUFFICIENT * length * slope, 0):
+                    break
+                length /= 2
+            else:
+                break
+            bend = float(np.vdot(trial.gradient, direction)) - slope
+            length *= -slope / bend if bend > 0 else 2
+            yield (fit := trial)
+        if fit is start:
+            return

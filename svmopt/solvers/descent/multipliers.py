@@ -1,0 +1,60 @@
+"""Turn the rows' mean pulls in a descent into a feasible α, whose dual value bounds the optimum from below."""
+
+import numpy as np
+from scipy import linalg, optimize
+
+from svmopt.arrays import EPS, Array, dense
+from svmopt.solvers.descent.subgradient import Hinges
+
+STIFFNESS = 1e6  # how much more the correction cares for v = Σ αa than for leaving α where it is
+CORRECTIONS = 3  # each takes up what the last one lost by clipping α to its bounds
+MAX_WITNESS_ROWS = 2_000  # the rows of greatest pull, among which a witness is looked for
+
+
+def dual_point(hinges: Hinges, x: Array, pulls: list[Array], hard: bool) -> Array:
+    """The α of the highest dual value, from the mean of the pulls over the last 1, 4, 16, … stages."""
+    means = [np.mean(pulls[-(4**k) :], axis=0) for k in range(3)]
+    candidates = [np.zeros(len(hinges.cap)), *means, *(_corrected(hinges, x, alpha) for alpha in means)]
+    return max((_feasible(hinges, alpha, hard) for alpha in candidates), key=lambda each: each[0])[1]
+
+
+def witness(hinges: Hinges, alpha: Array) -> Array:
+    """Weights u ≥ 0 on a few of the rows that pull, with Σ u = 1 and Σ uz as near 0 as it can be."""
+    rows = np.argsort(-alpha)[: min(np.count_nonzero(alpha), MAX_WITNESS_ROWS)]
+    Z = hinges.Z[rows]
+    Z = dense(Z[:, np.flatnonzero(abs(Z).sum(axis=0))])
+    system = np.vstack([(Z / np.abs(Z).max(axis=0, initial=0.0)).T, np.ones(len(rows))])
+    weights = np.zeros(len(alpha))
+    if len(rows):
+        right = np.append(np.zeros(Z.shape[1]), 1)
+        weights[rows] = optimize.nnls(system, right, maxiter=100 * len(rows))[0]
+    return np.where(weights > 64 * EPS, weights, 0.0)
+
+
+def _corrected(hinges: Hinges, x: Array, alpha: Array) -> Array:
+    """Move the α of the rows that crossed the margin, by least squares, so that the pulls add up to (v, 0).
+
+    The dual value squares any error in that sum, on the scale of the largest column.
+    """
+    for _ in range(CORRECTIONS):
+        weights = STIFFNESS * alpha * np.maximum(1 - alpha / hinges.cap, 0)
+        step = hinges.metric(weights)(hinges.penalised * x - alpha @ hinges.Z)
+        alpha = np.clip(alpha + weights * (hinges.Z @ step), 0, hinges.cap)
+    return alpha
+
+
+def _feasible(hinges: Hinges, alpha: Array, hard: bool) -> tuple[float, Array]:
+    """α scaled row by row to Eᵀα = 0, and then as a whole to its best dual value within the caps; and that value."""
+    nothing = 0.0, np.zeros(len(alpha))
+    if not np.isfinite(alpha).all():
+        return nothing
+    E = dense(hinges.Z[:, np.flatnonzero(hinges.penalised == 0)])
+    for _ in range(2 * E.shape[1]):
+        alpha = alpha * np.maximum(1 - E @ (linalg.pinvh((E.T * alpha) @ E, rtol=1e-12) @ (alpha @ E)), 0)
+    if not alpha.any() or (np.abs(alpha @ E) > EPS * (16 + len(alpha) / 4) * (alpha @ np.abs(E))).any():
+        return nothing
+    pulled = (alpha @ hinges.Z) * hinges.penalised
+    linear, quadratic = hinges.target @ alpha, pulled @ pulled
+    scale = min(linear / quadratic if quadratic else np.inf, np.inf if hard else 1 / (alpha / hinges.cap).max())
+    value = float(scale * (linear - scale * quadratic / 2))
+    return (value, scale * alpha if hard else np.minimum(scale * alpha, hinges.cap)) if np.isfinite(value) else nothing

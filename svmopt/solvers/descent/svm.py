@@ -1,0 +1,118 @@
+"""Subgradient descent for every SVM: put its hinge program in coordinates, run the stages, and judge the result."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from itertools import pairwise
+
+import numpy as np
+from scipy import linalg, sparse
+
+from svmopt import progress
+from svmopt.arrays import Array, Matrix, dense, squared_norms
+from svmopt.certificates.hinge import judge
+from svmopt.certificates.separability import is_witness, not_separable
+from svmopt.errors import InputError, NotCertifiedError
+from svmopt.kernels import RBF
+from svmopt.problems import SVM, BinarySVM
+from svmopt.programs.program import Point, Program
+from svmopt.programs.rows import FeatureRows, Rows, factor
+from svmopt.programs.translation import objective_scale, program_of
+from svmopt.programs.twins import Merged
+from svmopt.solutions.descent import DescentSolution
+from svmopt.solutions.svm import scorer_of
+from svmopt.solvers.descent.multipliers import dual_point, witness
+from svmopt.solvers.descent.subgradient import MAX_METRIC, Hinges, preconditioned, textbook
+
+STAGES, STAGE_STEPS = 40, 100  # by default; a hard margin has twice the stages, to find its C in
+LEAST_STAGE_STEPS = 20  # in fewer, a stage would not reach the bottom of its band
+SHRINK = 0.65  # of the band at each stage, which brings it to 1e-7 of the margin
+LEAST_BAND = 1e-9  # relative to the margin: about where the metric becomes too stiff to factor
+PERSISTENT = 0.9  # a hard constraint that is broken this much of the time needs a larger C
+RAISE = 8.0  # by this factor
+DENSE_SHARE = 0.1  # a matrix with more of its entries filled is faster dense, if it is narrow
+
+
+def descend_svm(problem: SVM, steps: int | None, step_rule: str) -> DescentSolution:
+    whole = program_of(problem)
+    hard = bool(np.isinf(whole.cap).any())
+    stages = STAGES * (2 if hard else 1)
+    steps = stages * STAGE_STEPS if steps is None else steps
+    if not whole.cap.any():
+        return _solution(problem, whole, whole.origin(), np.zeros(1))
+    merged = Merged.of(problem, whole)
+    program = merged.program
+    A, to_point = _coordinates(program.A)
+    Z = sparse.hstack([A, program.E], format="csr") if sparse.issparse(A) else np.asfortranarray(np.c_[A, program.E])
+    cap = np.full(len(program), 1 / (squared_norms(A).max() or 1.0)) if hard else program.cap
+    hinges = Hinges(Z, np.repeat([1.0, 0.0], [A.shape[1], program.E.shape[1]]), program.target, cap)
+    stages = min(stages, max(steps // LEAST_STAGE_STEPS, 1))
+    hinges, x, history, pulls = _run(hinges, np.linspace(0, steps, stages + 1).astype(int), step_rule, hard)
+
+    least = float((1 - hinges.shortfall(x)).min())
+    if hard and least > 0:
+        x = x / least
+    v, b = np.split(x, [A.shape[1]])
+    alpha = merged.share_out(dual_point(hinges, x, pulls, hard))
+    v = to_point(v) if isinstance(program.A, FeatureRows) else _spread(merged, to_point(v))
+    solution = _solution(problem, whole, Point(v, b - b.mean() if len(b) > 1 else b, alpha), history)
+    if hard and isinstance(problem, BinarySVM) and not np.isfinite(solution.objective):
+        weights = _spread(merged, witness(hinges, np.sum(pulls, axis=0)))
+        # Distinct rows are always separable under an RBF kernel, however singular rounding makes its matrix.
+        if is_witness(whole, weights) and (not isinstance(problem.kernel, RBF) or _are_twins(problem, weights)):
+            raise not_separable(problem, weights)
+        raise NotCertifiedError(
+            f"Subgradient descent did not separate the classes in {steps:,} steps, with C raised to "
+            f'{hinges.cap[0]:.3g}. Take more steps, or use method="auto", which also says if they can be separated.',
+            solution,
+        )
+    return solution
+
+
+def _run(hinges: Hinges, ends: Array, step_rule: str, hard: bool) -> tuple[Hinges, Array, Array, list[Array]]:
+    """The program with its final caps, the best point, the history, and each stage's mean pulls."""
+    rule = textbook if step_rule == "textbook" else preconditioned
+    x = best = np.zeros(len(hinges.penalised))
+    band = margin = float(hinges.target.max())
+    history, pulls = [np.array([hinges.objective(x)])], []
+    for first, last in pairwise(ends):
+        progress.report("subgradient steps", int(first), int(ends[-1]))
+        stage = rule(hinges, x, range(first, last), band)
+        x, best = stage.last, min(best, stage.best, key=hinges.objective)
+        history.append(stage.history)
+        pulls.append(stage.alpha)
+        if hard and (stage.alpha >= PERSISTENT * hinges.cap).any():
+            hinges = replace(hinges, cap=RAISE * hinges.cap)
+            band = min(max(band, float(hinges.shortfall(best).max())), margin)
+        else:
+            band = max(SHRINK * band, LEAST_BAND * margin)
+    return hinges, best, np.concatenate(history), pulls
+
+
+def _coordinates(A: Rows) -> tuple[Matrix, Callable[[Array], Array]]:
+    """Rows with A's inner products and few columns, and the way back from their coordinates to A's points."""
+    if isinstance(A, FeatureRows) and (A.width <= len(A) or len(A) > MAX_METRIC):
+        X = A.X * A.signs[:, None]
+        return dense(X) if X.size > DENSE_SHARE * len(A) * A.width else X, lambda v: v
+    if len(A) > MAX_METRIC:
+        raise InputError(
+            f"The problem has {len(A):,} distinct rows, but with a kernel, subgradient descent takes at most "
+            f'{MAX_METRIC:,}. Use method="auto".'
+        )
+    F = factor(A.gram())
+    return F, lambda v: A.pull(linalg.lstsq(F.T, v, lapack_driver="gelsy")[0])
+
+
+def _spread(merged: Merged, values: Array) -> Array:
+    """One value for each merged row, divided among its twins by weight."""
+    return np.asarray(values[merged.place] * merged.whole.share / merged.program.share[merged.place])
+
+
+def _are_twins(problem: BinarySVM, weights: Array) -> bool:
+    rows = dense(problem.X[np.flatnonzero(weights)])
+    return bool((rows == rows[0]).all())
+
+
+def _solution(problem: SVM, program: Program, point: Point, history: Array) -> DescentSolution:
+    scale = objective_scale(problem)
+    certificate = judge(program, point, scale).certificate
+    return DescentSolution(problem, "subgradient", certificate, scorer_of(problem, point), scale * history)
