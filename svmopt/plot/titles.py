@@ -7,7 +7,8 @@ from svmopt.solutions.solution import Solution
 
 def title_of(solution: Solution) -> str:
     """A picture of an answer that is not the certified optimum says so."""
-    return problem_name(solution.problem) + ("" if solution.certificate.certified else " (approximate)")
+    exact = solution.certificate.certified and solution.method != "subgradient"
+    return problem_name(solution.problem) + ("" if exact else " (approximate)")
 
 
 def problem_name(problem: Problem) -> str:

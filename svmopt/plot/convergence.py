@@ -1,0 +1,37 @@
+"""Subgradient descent, closing on the dual bound."""
+
+import numpy as np
+from matplotlib.axes import Axes
+
+from svmopt.arrays import EPS
+from svmopt.plot import canvas
+from svmopt.plot.titles import problem_name
+from svmopt.problems import HardMarginSVM
+from svmopt.solutions.descent import DescentSolution
+
+
+def descent(solution: DescentSolution, ax: Axes | None = None) -> Axes:
+    """How far above the dual bound the objective stands at each step. The optimum lies in the shaded band.
+
+    A hard margin is reached through soft margins of rising C, whose objective may start below the picture.
+    """
+    canvas.require("solution", solution, DescentSolution, 'a descent: pass solve(problem, method="subgradient")')
+    bound = solution.certificate.dual_value
+    excess, gap = solution.history - bound, solution.objective - bound
+    ax = canvas.axes(ax)
+    (steps,) = ax.plot(excess, color=canvas.colour(4), linewidth=0.7, gid="history")
+    entries: list[canvas.Entry] = [(steps, "each step")]
+    if not isinstance(solution.problem, HardMarginSVM):
+        (best,) = ax.plot(np.minimum.accumulate(excess), color=canvas.colour(0), linewidth=2, gid="best")
+        entries.append((best, "best so far"))
+    band = ax.axhspan(0, gap, color=canvas.colour(1), alpha=0.3, linewidth=0, zorder=0)
+    line = ax.axhline(0, color=canvas.INK, linestyle="--", linewidth=1.2)
+    entries += [(band, f"the optimum, within\na gap of {abs(gap):.2g}"), (line, f"dual bound: {bound:.8g}")]
+
+    # Logarithmic down to the final gap, and linear from there to the bound itself.
+    least = max(gap, EPS * abs(bound), EPS * np.abs(excess).max()) or 1.0
+    linear = 10 ** np.ceil(np.log10(least))
+    ax.set_yscale("symlog", linthresh=linear)
+    ax.set_ylim(-linear / 2, 2 * max(excess.max(), linear))
+    ax.set(xlabel="step", ylabel="objective − dual bound", xmargin=0.01)
+    return canvas.caption(ax, f"Subgradient descent. {problem_name(solution.problem)}", entries)
