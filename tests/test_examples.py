@@ -1,0 +1,103 @@
+import re
+import runpy
+from fractions import Fraction
+from pathlib import Path
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+from matplotlib.image import imread
+from numpy.testing import assert_allclose
+
+EXAMPLES = Path(__file__).parent.parent / "examples"
+SCRIPTS = sorted(EXAMPLES.glob("*.py"))
+
+
+@pytest.fixture
+def ran(request, tmp_path, monkeypatch, capsys):
+    """The variables and the output of the script that the test is named for, run from an empty folder."""
+    script = str(EXAMPLES / f"{request.node.name.removeprefix('test_')}.py")
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr("sys.argv", [script])
+    return SimpleNamespace(**runpy.run_path(script, run_name="__main__"), output=capsys.readouterr().out)
+
+
+def test_every_script_is_tested_listed_and_uses_only_the_public_api():
+    assert SCRIPTS
+    for script in SCRIPTS:
+        assert f"test_{script.stem}" in globals()
+        assert f"({script.name})" in (EXAMPLES / "README.md").read_text("utf-8")
+        assert not re.search(r"(from|import) svmopt\.(?!estimators)|\._[a-z]", script.read_text("utf-8"))
+
+
+def test_exact_hard_margin(ran):
+    assert list(ran.proof.w) == [Fraction(each, 10427) for each in (480, -5440, 10460, 4840)]
+    assert_allclose(ran.solution.w, np.array(ran.proof.w, dtype=float))
+    assert "an average of virginicas" in ran.output
+
+
+def test_which_points_matter(ran):
+    assert len(ran.support) == 3
+    assert_allclose(ran.few.w, ran.solution.w, rtol=1e-10)
+    assert min(ran.widths) > ran.solution.margin_width + 1e-3
+    assert "always [0], sometimes [1 2], never [3]" in ran.output
+
+
+def test_slack_is_hinge(ran):
+    assert_allclose(ran.xi, ran.hinge, atol=1e-6)
+    assert ran.hinge.max() > 1
+    assert ran.slack_form.problem.value == pytest.approx(ran.hinge_form.problem.value)
+
+
+def test_primal_equals_dual(ran):
+    assert_allclose([ran.primal.problem.value, ran.dual.problem.value], ran.certificate.primal_value, rtol=1e-6)
+    assert_allclose(ran.w_from_dual, ran.primal.variables["w"].value, atol=1e-4)
+    assert_allclose(ran.b_from_dual, ran.primal.variables["b"].value, atol=1e-4)
+    assert_allclose(ran.multipliers, ran.alpha, atol=1e-4)
+
+
+def test_what_c_does(ran):
+    widths = [each.margin_width for each in ran.solutions]
+    assert widths[0] == np.inf
+    assert (np.diff(widths[:-1]) < 0).all()
+    assert_allclose(widths[-2:], ran.hard.margin_width)
+    assert ran.path.hard_margin_C == pytest.approx(ran.hard.alpha.max())
+
+
+def test_kernel_trick(ran):
+    assert "No line separates XOR" in ran.output
+    assert_allclose(ran.by_kernel.alpha, 1 / 8)
+    assert_allclose(ran.by_kernel.decision_function(ran.new), ran.by_features.decision_function(ran.features(ran.new)))
+    stiff, fitting, by_heart = ran.accuracy.values()
+    assert by_heart[0] == 1
+    assert max(stiff[1], by_heart[1]) < 0.7 < 0.9 < fitting[1]
+
+
+def test_softmax_against_svm(ran):
+    assert ran.hinge == 0 < ran.cross_entropy
+    assert ran.moved["SVM"] < 1e-9 < 0.1 < ran.moved["softmax"]
+    assert "no minimiser" in ran.output
+
+
+def test_softmax_is_logistic(ran):
+    assert_allclose(ran.softmax.w, [-ran.logistic.w / 2, ran.logistic.w / 2])
+    assert_allclose(ran.by_softmax, ran.by_sigmoid)
+
+
+def test_audit_svc(ran):
+    assert not ran.usual.optimal
+    assert 0 < ran.strict.w_distance < ran.usual.w_distance
+    assert "KKT residuals" in ran.output
+
+
+def test_own_constraint(ran):
+    assert ran.plain.w.min() < -0.5
+    assert ran.w.value.min() == pytest.approx(0, abs=1e-6)
+    assert ran.constrained.value > ran.plain.objective + 1
+    assert_allclose(ran.never_against.dual_value * ran.w.value, 0, atol=1e-6)
+
+
+def test_pictures(ran):
+    for name in ("boundary.png", "gallery.png"):
+        assert imread(name)[..., :3].std() > 0.05
+        assert name in ran.output
