@@ -20,7 +20,7 @@ class NotSeparableError(SVMOptError):
 
     `weights` holds one u ≥ 0 for each row, with Σ uᵢyᵢxᵢ = 0, and is positive on `rows` only. With a free or
     penalised intercept each class's weights sum to 1, and `point` lies in both classes' convex hulls (it is
-    None for a kernel, and without an intercept).
+    None for a kernel, and without an intercept). From `prove` they are fractions, and `proof` can be saved.
     """
 
     def __init__(self, message: str, weights: Any = None, rows: Any = None, point: Any = None) -> None:
@@ -28,6 +28,7 @@ class NotSeparableError(SVMOptError):
         self.weights = weights
         self.rows = rows
         self.point = point
+        self.proof: Any = None
 
 
 class NoMinimizerError(SVMOptError):

@@ -6,12 +6,12 @@ is Qα + Eb − target, with b the multiplier. A basis is a set of free variable
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, TypeAlias
+from typing import Any, Protocol
 
 import numpy as np
 
 from svmopt.arrays import Indices
-from svmopt.rational.matrices import independent, inner_products, solve, times, to_flint, zeros
+from svmopt.rational.matrices import bordered, independent, inner_products, solve, times, to_flint
 from svmopt.rational.reading import Integers
 
 
@@ -23,6 +23,17 @@ class Face:
     b: Integers
     gradient: Integers
     denominator: Any
+
+
+class Quadratic(Protocol):
+    @property
+    def E(self) -> Integers: ...
+
+    def freeable(self, rows: Indices) -> Indices:
+        """As many of the rows as one basis can hold, preferring the earlier."""
+
+    def face(self, free: Indices, held: Integers, target: Integers, balance: Integers) -> Face:
+        """The minimum over the basis `free`. `held` gives the other variables, and is 0 on the basis."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,14 +65,12 @@ class Semidefinite:
         return np.hstack([self.M[np.ix_(rows, rows)] if self.is_gram else self.M[rows], self.E[rows]])
 
     def freeable(self, rows: Indices) -> Indices:
-        """As many of the rows as one basis can hold, preferring the earlier."""
         return rows[independent(self.span(rows))]
 
     def face(self, free: Indices, held: Integers, target: Integers, balance: Integers) -> Face:
-        """The minimum over the basis `free`. `held` gives the other variables, and is 0 on the basis."""
         E, M = self.E[free], self.M[free]
         Q = M[:, free] if self.is_gram else inner_products(M, M)
-        system = np.block([[Q, E], [E.T, zeros(E.shape[1], E.shape[1])]])
+        system = bordered(Q, E)
         right = np.append(target[free] - times(to_flint(M), self.pull(held)), balance - held @ self.E)
         unknowns, denominator = solve(to_flint(system), right)
         alpha, b = held * denominator, unknowns[len(free) :]
@@ -95,6 +104,3 @@ class Diagonal:
         alpha *= denominator
         alpha[free] -= push[free]
         return Face(alpha, b, alpha + push - target * denominator, denominator)
-
-
-Quadratic: TypeAlias = Semidefinite | Diagonal

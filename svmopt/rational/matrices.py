@@ -36,6 +36,11 @@ def inner_products(left: Integers, right: Integers) -> Integers:
     return from_flint(to_flint(left) * to_flint(right.T))
 
 
+def bordered(Q: Integers, E: Integers) -> Integers:
+    """The matrix of the KKT equations."""
+    return np.vstack([np.hstack([Q, E]), np.hstack([E.T, zeros(E.shape[1], E.shape[1])])])
+
+
 def solve(M: Any, right: Integers) -> tuple[Integers, Any]:
     """The numerators of M⁻¹ right, and their positive denominator."""
     numerators, denominator = M.solve(to_flint(right)).numer_denom()

@@ -22,7 +22,8 @@ from svmopt.rational.reading import Integers, objects
 
 ZERO, CAP, FREE = 0, 1, 2
 RANDOM_BITS = 48  # the disturbance is random, so that two slacks reach 0 together about once in 10¹⁴
-GUARD_BITS = 128  # and its random part is this much smaller than any real violation, so that it causes no detours
+GUARD_BITS = 48  # a slack that needs no disturbing gets this much less than any that does, and so causes no detour
+PIVOTS_PER_VARIABLE = 50  # a start from nothing takes two or three
 MAX_JOURNEYS = 3  # one that stalls on a tie starts again from where it is, disturbed afresh
 
 
@@ -72,14 +73,21 @@ class BoxProgram:
         held = np.where(split == FREE, 0, held)
         return self.quadratic.face(np.flatnonzero(split == FREE), held, target, 0 * self.balance)
 
-    def slacks(self, split: Indices, face: Face, is_change: bool = False) -> Integers:
+    def slacks(self, split: Indices, face: Face) -> Integers:
         """What must not be negative: two for each variable, of which slack `side·n + k` ties k to that bound."""
-        free = split == FREE
-        slacks = zeros(2, len(self))
-        slacks[ZERO] = np.where(free, face.alpha, np.where(split == ZERO, face.gradient, 0))
+        return self._slacks(split, face, zeros(len(self)), self.caps)
+
+    def rates(self, split: Indices, change: Face, widening: Integers) -> Integers:
+        """How the slacks change as the face does, while both bounds move outward."""
+        return self._slacks(split, change, -widening, widening)
+
+    def _slacks(self, split: Indices, face: Face, low: Integers, high: Integers) -> Integers:
+        free, slacks = split == FREE, zeros(2, len(self))
+        slacks[ZERO, split == ZERO] = face.gradient[split == ZERO]
+        slacks[ZERO, free] = face.alpha[free] - low[free] * face.denominator
         if self.cap is not None:
             slacks[CAP, split == CAP] = -face.gradient[split == CAP]
-            slacks[CAP, free] = (0 if is_change else self.cap[free] * face.denominator) - face.alpha[free]
+            slacks[CAP, free] = high[free] * face.denominator - face.alpha[free]
         return slacks.ravel()
 
     def is_optimal(self, face: Face) -> bool:
@@ -105,6 +113,10 @@ class BoxProgram:
     def is_basis(self, split: Indices) -> bool:
         free, E = np.flatnonzero(split == FREE), self.quadratic.E
         return len(self.quadratic.freeable(free)) == len(free) and len(independent(E[free])) == E.shape[1]
+
+
+def pivot_budget(variables: int) -> int:
+    return PIVOTS_PER_VARIABLE * (variables + 10)
 
 
 def minimise(program: BoxProgram, guess: Guess, max_pivots: int) -> Face:
@@ -164,16 +176,15 @@ def _journey(
 ) -> tuple[Indices, Face]:
     """Pivot until the split is optimal, or the disturbance fails to fall."""
     n = len(program)
-    shift, tilt = _disturbance(program, split, face, source)
+    widening, tilt = _disturbance(program, split, face, source)
     last = None
     for pivots in range(max_pivots):
         progress.report("pivoting exactly", pivots)
         slacks = program.slacks(split, face)
         if not (slacks < 0).any():
             return split, face
-        change = program.response(split, -shift, tilt)
-        change = Face(change.alpha + shift * change.denominator, change.b, change.gradient, change.denominator)
-        rates = program.slacks(split, change, is_change=True)
+        change = program.response(split, np.where(split == CAP, widening, -widening), tilt)
+        rates = program.rates(split, change, widening)
         event = _least_ratio(slacks, rates, (slacks < 0) & (rates > 0))
         if event is None:
             return split, face
@@ -186,8 +197,8 @@ def _journey(
             # The variable moves, or its gradient does, at no cost until another stops it and takes its place.
             step = _unit(n, event % n, 1 if event < n else -1)
             ray = program.response(split, step, np.where(split == FREE, step, 0))
-            room = program.slacks(moved, face) * run + program.slacks(moved, change, is_change=True) * rise
-            closing = -program.slacks(moved, ray, is_change=True)
+            room = program.slacks(moved, face) * run + program.rates(moved, change, widening) * rise
+            closing = -program.rates(moved, ray, zeros(n))
             blocker = _least_ratio(room, closing, closing > 0)
             if blocker is None:
                 if program.cap is None and not ray.gradient.any() and program.target @ ray.alpha > 0:
@@ -202,16 +213,15 @@ def _journey(
 
 
 def _disturbance(program: BoxProgram, split: Indices, face: Face, source: random.Random) -> tuple[Integers, Integers]:
-    """A shift of the free variables and a tilt of the others' targets, some multiple of which makes every slack
-    of this split positive."""
+    """A widening of the free variables' bounds and a tilt of the others' targets, enough of which makes every
+    slack of this split positive."""
     slacks = program.slacks(split, face).reshape(2, -1)
-    lacking = np.maximum(-np.minimum(*slacks), 0)
-    least = min([*lacking[lacking > 0], *([] if program.cap is None else [program.cap.min() * face.denominator])])
-    size = lacking * (1 << RANDOM_BITS + GUARD_BITS) // least
-    size += objects(source.getrandbits(RANDOM_BITS) + 2 for _ in size)
-    nearer_cap = (slacks[CAP] < slacks[ZERO]) & (program.cap is not None)
-    size = np.where(np.where(split == FREE, nearer_cap, split == ZERO), -size, size)
-    return np.where(split == FREE, size, 0), np.where(split == FREE, 0, size)
+    size = np.maximum(-np.minimum(*slacks), 0) * (1 << GUARD_BITS)
+    for kind in (split == FREE, split != FREE):  # values and gradients are in different units
+        sizes = np.abs(slacks[:, kind])
+        size[kind] += min(sizes[sizes > 0], default=face.denominator)
+    size = (size // size.min() + 1) * objects((1 << RANDOM_BITS) + source.getrandbits(RANDOM_BITS) for _ in size)
+    return np.where(split == FREE, size, 0), np.where(split == FREE, 0, np.where(split == CAP, size, -size))
 
 
 def _least_ratio(top: Integers, bottom: Integers, among: Mask) -> int | None:

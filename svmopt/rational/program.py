@@ -28,6 +28,11 @@ class Samples:
     weight: Fractions  # of each row of the problem
     share: Fractions  # of each group
 
+    @property
+    def portion(self) -> Fractions:
+        """Each row's part of its group's weight."""
+        return np.asarray(self.weight / self.share[self.group])
+
 
 @dataclass(frozen=True, eq=False)
 class ExactProgram:
@@ -48,6 +53,17 @@ class ExactProgram:
     def __len__(self) -> int:
         return len(self.share)
 
+    def spread(self, alpha: Fractions) -> Fractions:
+        """α on the rows of the float program."""
+        return shared_out(alpha, self.merged, self.portion)
+
+
+def shared_out(alpha: Fractions, group: Indices, portion: Fractions) -> Fractions:
+    """Twins share their group's α by weight."""
+    result, shared = alpha[group], portion != 1
+    result[shared] *= portion[shared]
+    return result
+
 
 def samples_of(problem: SVM, reader: Reader) -> Samples:
     weight, rows = reader.array(problem, "sample_weight"), problem.rows
@@ -67,9 +83,8 @@ def samples_of(problem: SVM, reader: Reader) -> Samples:
 def exact_program(problem: SVM, reader: Reader) -> ExactProgram:
     """For a linear, polynomial or precomputed kernel."""
     samples = samples_of(problem, reader)
-    portion = samples.weight / samples.share[samples.group]
     if isinstance(problem, MulticlassSVM):
-        return _multiclass(problem, reader, samples, portion)
+        return _multiclass(problem, reader, samples)
     y = problem.signs[samples.first].astype(int).astype(object)[:, None]
     if problem.kernel is None:
         M, denominator = _features(problem, samples) * y, samples.denominator
@@ -78,7 +93,7 @@ def exact_program(problem: SVM, reader: Reader) -> ExactProgram:
         M = (K + (denominator if problem.intercept == "penalized" else 0)) * y * y.T
     quadratic = Semidefinite(M, y if problem.intercept == "free" else y[:, :0], problem.kernel is not None)
     C = None if isinstance(problem, HardMarginSVM) else reader.scalar(problem, "C")
-    return ExactProgram(quadratic, denominator, Fraction(1), C, samples.share, samples.group, portion)
+    return ExactProgram(quadratic, denominator, Fraction(1), C, samples.share, samples.group, samples.portion)
 
 
 def _features(problem: SVM, samples: Samples) -> Integers:
@@ -95,7 +110,7 @@ def _gram(problem: BinarySVM, reader: Reader, samples: Samples) -> tuple[Integer
     return (inner_products(samples.X, samples.X) * slope + constant) ** degree, denominator**degree
 
 
-def _multiclass(problem: MulticlassSVM, reader: Reader, samples: Samples, portion: Fractions) -> ExactProgram:
+def _multiclass(problem: MulticlassSVM, reader: Reader, samples: Samples) -> ExactProgram:
     K, X, codes = len(problem.classes), _features(problem, samples), problem.codes[samples.first]
     sample, rival = np.nonzero(codes[:, None] != np.arange(K))
     each = np.arange(len(sample))
@@ -106,4 +121,5 @@ def _multiclass(problem: MulticlassSVM, reader: Reader, samples: Samples, portio
     merged = np.maximum(samples.group[:, None] * (K - 1) + np.arange(K - 1), -1).ravel()
     C = 1 / (2 * reader.scalar(problem, "lam") * samples.share.sum())
     delta = reader.scalar(problem, "delta")
-    return ExactProgram(quadratic, samples.denominator, delta, C, samples.share[sample], merged, portion.repeat(K - 1))
+    portion = samples.portion.repeat(K - 1)
+    return ExactProgram(quadratic, samples.denominator, delta, C, samples.share[sample], merged, portion)

@@ -14,7 +14,7 @@ from svmopt.rational.reading import Reader, objects
 from svmopt.rational.size import Size
 
 AFFORDABLE_WORK = 3e9  # a few seconds
-PIVOTING_WORK = 3e10  # all the pivots together: under a minute
+PIVOTING_WORK = 2e10  # all the pivots together: about a minute
 MIN_PIVOTS = 20
 
 
@@ -26,7 +26,8 @@ def affordable(problem: SVM) -> bool:
 
 def rounded_optimum(problem: SVM, start: Point | None) -> tuple[Point, float]:
     """The optimum for the floats' binary values as a point of `program_of(problem)`, and half of `b_interval`."""
-    from svmopt.rational.optimum import Hint, Witness, optimum
+    from svmopt.rational.hints import Hint
+    from svmopt.rational.optimum import Witness, optimum
     from svmopt.rational.program import exact_program
 
     binary = isinstance(problem, BinarySVM)
