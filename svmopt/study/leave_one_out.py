@@ -41,7 +41,7 @@ class LeaveOneOut(Displayed):
     def error_rows(self) -> Indices:
         """The rows that are misclassified when left out."""
         problem = self.solution.problem
-        return problem.rows[(self.predictions != problem.y)[problem.rows]]
+        return np.flatnonzero((self.predictions != problem.y) & (problem.sample_weight > 0))
 
     @property
     def errors(self) -> int:
@@ -82,7 +82,10 @@ class LeaveOneOut(Displayed):
 
 
 def leave_one_out(solution: SVMSolution) -> LeaveOneOut:
-    """What n separate calls of `solve`, each without one row, would score that row. Each refit is certified."""
+    """What n separate calls of `solve`, each without one row, would score that row.
+
+    Each refit's KKT conditions are checked, and one that fails them is done again by `solve`.
+    """
     if not (isinstance(solution, SVMSolution) and solution.certificate.certified):
         raise InputError(
             f"solution is a {type(solution).__name__}, but it must be the certified solution of a SoftMarginSVM or "
@@ -100,7 +103,7 @@ def leave_one_out(solution: SVMSolution) -> LeaveOneOut:
         with solver_environment():
             attempts = Attempts(problem, "auto")
             refits = Refits(attempts.whole, attempts._point_of(solution))
-            for done, row in enumerate(rows):
+            for done, row in enumerate(rows.tolist()):
                 progress.report("Leaving out rows", done, len(rows))
                 margin = refits.margin_without(row)
                 values[row] = _by_solve(solution, row) if margin is None else margin * problem.signs[row]

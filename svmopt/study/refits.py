@@ -1,7 +1,8 @@
-"""The fast route to the optimum without one row: withdraw its α, refine, and certify.
+"""The fast route to the optimum without one row: withdraw its α, refine, and check.
 
 The compiled steps only find the split, and see only the rows near the margin. The values come from refining that
-split against the data, and the certificate is that of the whole program, as in `solve`.
+split against the data. Every move of α moves v with it and stays in the box, which is two of the KKT conditions.
+The balance, and the side of every row, are then checked to within rounding error.
 """
 
 from dataclasses import replace
@@ -9,11 +10,12 @@ from dataclasses import replace
 import numpy as np
 
 from svmopt.arrays import EPS, Array, Indices
-from svmopt.certificates.hinge import NEAR, judge
+from svmopt.certificates.hinge import NEAR, balance_rounding
 from svmopt.programs.program import Point, Program
 from svmopt.programs.rows import MAX_GRAM_ROWS, KernelRows
 from svmopt.solvers.finish.face import Face
 from svmopt.solvers.finish.intercepts import canonical_intercept
+from svmopt.solvers.finish.pivoting import objections
 from svmopt.solvers.svm import SETTLED
 from svmopt.study.withdrawal import append, remove, solve_basis, withdraw
 
@@ -27,9 +29,11 @@ class Refits:
     """What the refits of one optimum share: the Gram matrix near the margin, and the factor of the basis."""
 
     def __init__(self, program: Program, point: Point) -> None:
-        if isinstance(program.A, KernelRows):
-            program = replace(program, A=program.A.holding())
-        self.program, self.point = program, point
+        everything = np.arange(len(program))
+        A = program.A.holding() if isinstance(program.A, KernelRows) else program.A.take(everything)  # dense, if small
+        self.program = program = replace(program, A=A)
+        self.point = point
+        self.rounding = np.minimum(program.margin_rounding(point, everything), NEAR)
         self.norms = np.sqrt(np.abs(program.A.diagonal()))
         self.e = program.E.sum(axis=1)
         self.shortfall = program.shortfall(point)
@@ -55,17 +59,21 @@ class Refits:
         alpha, basis = self._withdrawn(program, row)
         if basis is None:
             return None
-        change = alpha - self.point.alpha
-        point = Point(self.point.v + program.A.pull(change), self.point.b, alpha)
+        point = _moved(program, self.point, alpha)
         for _ in range(REFINEMENTS):
             point = self._refined(program, point, basis)
             canonical = _canonical(program, point)
-            verdict = judge(program, canonical)
-            if verdict.certificate.certified:
-                # A certified v may still be lost in the rounding of Aᵀα, when C is huge.
-                sharp = EPS * (self.norms @ alpha) * self.norms[row] <= SETTLED * (1 + verdict.norm * self.norms[row])
-                return float(verdict.margins[row]) if sharp else None
+            shortfall = program.shortfall(canonical)
+            balanced = np.abs(canonical.alpha @ program.E) <= balance_rounding(program, self.point.alpha)
+            settled = objections(program, canonical.alpha, shortfall) <= self.rounding
+            if balanced.all() and settled.all():
+                return 1 - float(shortfall[row]) if self._sharp(canonical.alpha, shortfall, row) else None
         return None
+
+    def _sharp(self, alpha: Array, shortfall: Array, row: int) -> bool:
+        """Whether v stands clear of the rounding of Aᵀα. When α is huge, the conditions can hold without that."""
+        reach, norm = max(self.norms[row], self.lift**0.5), abs(alpha @ (1 - shortfall)) ** 0.5
+        return bool(EPS * (self.norms @ np.maximum(alpha, self.point.alpha)) * reach <= SETTLED * (1 + norm * reach))
 
     def _withdrawn(self, program: Program, row: int) -> tuple[Array, Indices | None]:
         """α without the row, and the basis as places in `near`. Its factor is left in the scratch matrix."""
@@ -91,24 +99,30 @@ class Refits:
         return np.asarray(A.apply(A.pull(np.eye(1, len(A), row)[0]))[near] + self.lift * self.e[row] * self.e[near])
 
     def _refined(self, program: Program, point: Point, basis: Indices) -> Point:
-        """One Newton step on the basis's equations. v moves by the change of α, and is never rebuilt from α."""
+        """One Newton step on the basis's equations."""
         near = self.near
         e, excess = self.e[near], -float(self.e @ point.alpha)
         shortfall = program.shortfall(point)[near] + self.lift * excess * e
         step, b_step = solve_basis(self._scratch, basis, len(basis), e, shortfall, excess)
         change = np.zeros(len(program))
-        change[near[basis]] = step
+        rows = near[basis]
+        change[rows] = np.minimum(np.maximum(step, -point.alpha[rows]), program.cap[rows] - point.alpha[rows])
         return program.within_bounds(Point(point.v + program.A.pull(change), point.b + b_step, point.alpha + change))
+
+
+def _moved(program: Program, point: Point, alpha: Array) -> Point:
+    """The point with another α. v moves by the change, and is never rebuilt from α, where large terms cancel."""
+    return program.within_bounds(Point(point.v + program.A.pull(alpha - point.alpha), point.b, alpha))
 
 
 def _canonical(program: Program, point: Point) -> Point:
     """The point with the midpoint b.
 
     One α a hair from its bound would pin b to an end of its interval. So unless some α is clearly free, all go to
-    their nearer bound, and the certificate fails if one did not belong there.
+    their nearer bound, and the check fails if one did not belong there.
     """
     alpha, cap = point.alpha, program.cap
     if not len(point.b) or np.minimum(alpha, cap - alpha).max() > NEAR * alpha.max():
         return point
-    bounded = program.within_bounds(Point(point.v, point.b, np.where(alpha > cap / 2, cap, 0.0)))
+    bounded = _moved(program, point, np.where(alpha > cap / 2, cap, 0.0))
     return canonical_intercept(program, bounded, point.b, 1.0)[0]

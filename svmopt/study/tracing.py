@@ -153,6 +153,8 @@ class _Tracer:
         A, size = self.program.A, np.abs(point.alpha)
         if isinstance(A, FeatureRows):
             pull_terms, rounding = A.pull_terms(size), self.slopes.margin_rounding(point, np.arange(len(A)))
+            # Where a full basis makes v 0, what remains of it is the rounding error of a rounding error.
+            rounding += (EPS * A.roundings(pull_terms)) ** 2 * self.norms * np.linalg.norm(pull_terms)
         else:  # |K(x, z)| ≤ ‖x‖‖z‖ spares computing the kernel again
             terms = self.norms * (self.norms @ size) + np.abs(point.b).sum()
             pull_terms, rounding = np.zeros(0), EPS * A.roundings(point.v) * terms
