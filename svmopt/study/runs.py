@@ -8,8 +8,7 @@ from dataclasses import replace
 import numpy as np
 
 from svmopt.arrays import Array
-from svmopt.certificates.certificate import GAP_LIMIT
-from svmopt.errors import InputError, NotCertifiedError
+from svmopt.errors import InputError, NotCertifiedError, SVMOptError
 from svmopt.formulations.formulate import forms_of, formulate, svm_data
 from svmopt.problems import SVM, HardMarginSVM, LikelihoodProblem, Problem
 from svmopt.solutions.solution import Solution
@@ -21,25 +20,24 @@ from svmopt.solvers.solve import solve
 from svmopt.study.control import control_for
 from svmopt.study.functions import Function, gram_of, spread
 from svmopt.study.report import AGREES, DISAGREES, DOES_NOT_APPLY, INCONCLUSIVE, Run
-from svmopt.study.yardstick import Yardstick
+from svmopt.study.yardstick import SAME_GAP, Yardstick
 
-SAME_GAP = 2 * GAP_LIMIT  # two certified values, each within the certificate's limit
 SAME_VALUE = 1e-6  # solvers are asked for 1e-8 or better, by their own scaled residuals
 SAME_POINT = 1e-4  # the objective is flat at its optimum, so w and b have half of those digits
-NO_EXCUSE = 10.0  # a miss by this many tolerances, on the control problem, is not a solver's inaccuracy
 DESCENT_GAP = 1e-4  # subgradient descent gains digits slowly
-CONTROL_DESCENT_GAP = 1e-3
+NO_EXCUSE = 10.0  # a miss by this many tolerances, on the control problem, is not a solver's inaccuracy
+REPEATED = 1e-8  # two inaccurate answers, in different units, do not match this well by chance
+MISSED_CONTROL = "it misses the optimum of a small, well-scaled problem, so the data is not to blame"
 
 
 def run_auto(optimum: Yardstick) -> Run:
     """The certified answer has no other to match. Its objective is worked out afresh and set against the dual bound."""
-    solution = optimum.solution
-    run = _finished(optimum, solution)
-    error = abs(optimum.function.objective() - solution.certificate.dual_value) / optimum.objective_unit
-    if error <= SAME_GAP + optimum.objective_rounding / optimum.objective_unit:
-        return replace(run, objective_error=error, w_error=None, b_error=None)
-    note = "its objective, worked out again from the losses, does not meet the dual bound"
-    return replace(run, status=DISAGREES, note=note, objective_error=error, w_error=None, b_error=None)
+    gap = abs(optimum.function.objective() - optimum.solution.certificate.dual_value)
+    run = _of_solution(optimum, optimum.solution)
+    run = replace(run, objective_error=gap / optimum.objective_unit, w_error=None, b_error=None)
+    if gap <= SAME_GAP * optimum.objective_unit + optimum.objective_rounding:
+        return run
+    return replace(run, status=DISAGREES, note="its objective, worked out again from the losses, misses the dual bound")
 
 
 def run_form(optimum: Yardstick, form: str, solver: str | None) -> Run:
@@ -47,44 +45,49 @@ def run_form(optimum: Yardstick, form: str, solver: str | None) -> Run:
     problem = optimum.problem
     if form not in forms_of(problem):
         return Run(form, DOES_NOT_APPLY)
-    best, claims = Run(form, INCONCLUSIVE, "the solver returned no answer"), list[float]()
     try:
         answers = _answers(optimum, form, solver)
         raw = next(answers, None)
     except InputError as refusal:  # too large, or not a model that this solver takes
         return Run(form, DOES_NOT_APPLY, str(refusal))
-    run = best if raw is None else _measured(optimum, form, raw)
-    if run.status != AGREES and _fails_control(problem, form, solver):
-        return replace(run, status=DISAGREES, note="it also misses the optimum of a small, well-scaled problem")
+    best = run = Run(form, INCONCLUSIVE, "the solver gave no answer") if raw is None else _of_raw(optimum, form, raw)
+    # Solvers get a penalised intercept as a column of ones, so only the control tries the model's own way to write it.
+    if (run.status != AGREES or problem.intercept == "penalized") and _fails_control(problem, form, solver):
+        return replace(run, status=DISAGREES, note=MISSED_CONTROL)
+
     resolution = NO_EXCUSE * (SAME_VALUE * optimum.objective_unit + optimum.model_rounding)
-    while raw is not None and (run := _measured(optimum, form, raw)).status != AGREES:
+    claims: list[float] = []
+    while raw is not None and run.status != AGREES:
         if raw.converged and abs(raw.objective - optimum.solution.objective) > resolution:
-            if any(math.isclose(raw.objective, claim, rel_tol=SAME_VALUE / 100) for claim in claims):
+            if any(math.isclose(raw.objective, claim, rel_tol=REPEATED) for claim in claims):
                 return replace(run, status=DISAGREES, note="the solver converged to this value in two different units")
             claims.append(raw.objective)
-        best, raw = min(run, best, key=_miss), next(answers, None)
-    return best if raw is None else run
+        if (raw := next(answers, None)) is not None:
+            run = _of_raw(optimum, form, raw)
+            best = min(best, run, key=_miss)
+    return best
 
 
 def run_descent(optimum: Yardstick) -> Run:
     """Subgradient descent, against the dual bound: no point lies below it, and a converged one lies just above."""
-    try:
-        answer = solve(optimum.problem, "subgradient")
-    except InputError as refusal:
-        return Run("subgradient", DOES_NOT_APPLY, str(refusal))
-    except NotCertifiedError as refusal:
-        run = Run("subgradient", INCONCLUSIVE, f"not yet converged: {refusal}")
-    else:
-        run = _descended(optimum, answer)
-    if run.status == INCONCLUSIVE and not _descends_on_control(optimum.problem):
-        return replace(run, status=DISAGREES, note="it also misses the optimum of a small, well-scaled problem")
+    run = _descended(optimum)
+    if run.status == INCONCLUSIVE:
+        control = _descended(Yardstick(solve(control_for(optimum.problem))))
+        if control.status == DISAGREES or not _error(control.objective_error) <= NO_EXCUSE * DESCENT_GAP:
+            return replace(run, status=DISAGREES, note=MISSED_CONTROL)
     return run
 
 
-def _descended(optimum: Yardstick, answer: Solution) -> Run:
+def _descended(optimum: Yardstick) -> Run:
+    try:
+        answer = solve(optimum.problem, "subgradient")
+    except InputError as refusal:  # too large
+        return Run("subgradient", DOES_NOT_APPLY, str(refusal))
+    except SVMOptError as refusal:
+        return Run("subgradient", INCONCLUSIVE, f"not yet converged: {refusal}")
     value, unit = Function.of(answer).objective(), optimum.objective_unit
     gap = (answer.objective - optimum.solution.certificate.dual_value) / unit
-    run = replace(_finished(optimum, answer), objective_error=abs(gap))
+    run = replace(_of_solution(optimum, answer), objective_error=abs(gap))
     rounding = SAME_GAP + (optimum.objective_rounding + Yardstick(answer).objective_rounding) / unit
     if gap < -rounding:
         return replace(run, status=DISAGREES, note="its objective is below the dual bound")
@@ -92,31 +95,24 @@ def _descended(optimum: Yardstick, answer: Solution) -> Run:
         return replace(run, status=DISAGREES, note=f"the objective at its own w and b is {value:.12g}")
     if gap <= DESCENT_GAP:
         return run
-    return replace(run, status=INCONCLUSIVE, note=f"not yet converged: {gap:.1e} above the dual bound, relatively")
-
-
-def _descends_on_control(problem: Problem) -> bool:
-    control = control_for(problem)
-    with suppress(NotCertifiedError):
-        gap = Yardstick(solve(control)).objective_error(Function.of(solve(control, "subgradient")).objective())
-        return gap <= CONTROL_DESCENT_GAP
-    return False
+    return replace(run, status=INCONCLUSIVE, note=f"not yet converged: {100 * gap:.2g}% above the dual bound")
 
 
 def _fails_control(problem: Problem, form: str, solver: str | None) -> bool:
+    """Whether the form is wrong on the control problem, as `solve` runs it or as `formulate` hands it out."""
     control = Yardstick(solve(control_for(problem)))
     raw = next(_answers(control, form, solver), None)
-    if raw is not None and _miss(_measured(control, form, raw)) <= NO_EXCUSE:
-        return False
-    if raw is not None and raw.converged:
+    missed = raw is None or _miss(_of_raw(control, form, raw)) > NO_EXCUSE
+    if missed and raw is not None and raw.converged:
         return True
-    # Either the model has no optimum, or the solver is broken or cut short, which is no fault of the form's.
     exact_penalty = form == "hinge" and isinstance(problem, HardMarginSVM)
-    model = formulate(control.problem, form, penalty=100.0 if exact_penalty else None)
+    penalty = 2 * float(np.max(control.svm.alpha / control.problem.sample_weight)) if exact_penalty else None
+    model = formulate(control.problem, form, penalty=penalty)
     conic.run(model, solver)
-    if model.problem.status == "optimal":
-        return raw is None
-    return str(model.problem.status).startswith(("unbounded", "infeasible"))
+    if model.problem.status != "optimal":  # a solver that is broken, or cut short, is no fault of the form's
+        return str(model.problem.status).startswith(("unbounded", "infeasible"))
+    value = np.float64(model.problem.solution.opt_val)
+    return missed or control.objective_error(0.5 / value**2 if form == "geometric" else value) > NO_EXCUSE * SAME_VALUE
 
 
 def _answers(optimum: Yardstick, form: str, solver: str | None) -> Iterator[RawAnswer]:
@@ -130,11 +126,10 @@ def _answers(optimum: Yardstick, form: str, solver: str | None) -> Iterator[RawA
         yield from raw_answers(problem, form, solver, margin)
 
 
-def _measured(optimum: Yardstick, form: str, raw: RawAnswer) -> Run:
+def _of_raw(optimum: Yardstick, form: str, raw: RawAnswer) -> Run:
     problem, rows = optimum.problem, optimum.problem.rows
-    if gram_of(problem) and form != "dual":
-        assert isinstance(problem, SVM)
-        factor = svm_data(problem, form)
+    if gram_of(problem) and form != "dual":  # w is in the coordinates of the Gram matrix's factor
+        factor = svm_data(optimum.svm.problem, form)
         distance = float(np.linalg.norm(raw.w - optimum.function.w[rows] @ factor))
         run = _compared(optimum, form, raw.objective, distance, factor @ raw.w + raw.offset, raw.offset)
     else:
@@ -144,13 +139,11 @@ def _measured(optimum: Yardstick, form: str, raw: RawAnswer) -> Run:
         run = replace(run, alpha=raw.dual, alpha_error=optimum.dual_error(raw.dual))
     if _miss(run) <= 1:
         return run
-    note = "the solver met its own tolerances, but those are too loose for this problem's scale"
-    return replace(
-        run, status=INCONCLUSIVE, note=note if raw.converged else "the solver stopped short of its tolerances"
-    )
+    note = "met its own tolerances, which are too loose for this problem" if raw.converged else "stopped short"
+    return replace(run, status=INCONCLUSIVE, note=f"the solver {note}")
 
 
-def _finished(optimum: Yardstick, answer: Solution) -> Run:
+def _of_solution(optimum: Yardstick, answer: Solution) -> Run:
     run = _of_function(optimum, answer.method, answer.objective, Function.of(answer))
     return replace(run, alpha=getattr(answer, "alpha", None))
 
@@ -158,27 +151,20 @@ def _finished(optimum: Yardstick, answer: Solution) -> Run:
 def _of_function(optimum: Yardstick, method: str, objective: float, function: Function) -> Run:
     seen = optimum.least_norm(function)
     run = _compared(optimum, method, objective, seen.distance(optimum.function), seen.scores(), seen.b)
-    return replace(run, w=None if gram_of(optimum.problem) else function.w, b=_plain(function.b))
+    return replace(run, w=None if gram_of(optimum.problem) else function.w, b=np.asarray(function.b)[()])
 
 
 def _compared(optimum: Yardstick, method: str, objective: float, distance: float, scores: Array, b: Array) -> Run:
-    """b is compared at the mean of the data, since at a far origin it would only repeat the error in w."""
-    change = (scores - optimum.scores).mean(axis=0) if optimum.problem.intercept == "free" else b - optimum.function.b
-    errors = (
-        optimum.objective_error(objective),
-        distance / optimum.w_unit,
-        optimum.b_distance(change) / optimum.score_unit,
-    )
-    return Run(method, AGREES, "", objective, *errors, b=_plain(b))
-
-
-def _plain(b: Array) -> Array | float:
-    return b if np.ndim(b) else float(b)
+    errors = optimum.objective_error(objective), distance / optimum.w_unit, optimum.b_error(scores, b)
+    return Run(method, AGREES, "", objective, *errors, b=np.asarray(b)[()])
 
 
 def _miss(run: Run) -> float:
     """The largest error, as a multiple of its tolerance."""
-    if run.objective is None:
-        return math.inf
-    errors = np.array([each or 0.0 for each in (run.objective_error, run.w_error, run.b_error, run.alpha_error)])
-    return float(np.nan_to_num(errors / [SAME_VALUE, SAME_POINT, SAME_POINT, SAME_VALUE], nan=np.inf).max())
+    value = max(_error(run.objective_error), _error(run.alpha_error or 0.0))
+    return max(value / SAME_VALUE, _error(run.w_error) / SAME_POINT, _error(run.b_error) / SAME_POINT)
+
+
+def _error(error: float | None) -> float:
+    """An error that could not be measured is infinite."""
+    return math.inf if error is None or math.isnan(error) else error

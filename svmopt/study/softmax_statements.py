@@ -15,8 +15,8 @@ from svmopt.solvers.solve import solve
 from svmopt.study.findings import SAME_OPTIMUM, Evidence, Finding, borne_out, equal, true
 from svmopt.study.functions import Function, features, row_losses
 from svmopt.study.report import DOES_NOT_APPLY
-from svmopt.study.runs import SAME_GAP, run_form
-from svmopt.study.yardstick import Yardstick
+from svmopt.study.runs import run_form
+from svmopt.study.yardstick import SAME_GAP, Yardstick
 
 UNDERFLOW = 700.0  # exp(−t) is a positive float up to about here
 PAIR_LAM = 0.01  # two of many classes may be separable when the whole is not, and so need a penalty

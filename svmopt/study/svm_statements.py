@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from svmopt import losses
-from svmopt.arrays import EPS, dense, shifted
+from svmopt.arrays import EPS, dense
 from svmopt.errors import NotSeparableError
 from svmopt.formulations.formulate import svm_data
 from svmopt.problems import BinarySVM, HardMarginSVM, MulticlassSVM, SoftMarginSVM
@@ -15,9 +15,9 @@ from svmopt.solutions.solution import Solution
 from svmopt.solutions.svm import MulticlassSolution, SVMSolution
 from svmopt.solvers.solve import solve
 from svmopt.study.findings import IDENTITY, SAME_OPTIMUM, Evidence, Finding, borne_out, equal, true
-from svmopt.study.functions import Function, gram_of, pulls, row_losses, spread
-from svmopt.study.runs import SAME_GAP, run_form
-from svmopt.study.yardstick import Yardstick
+from svmopt.study.functions import Function, gram_of, row_losses, spread
+from svmopt.study.runs import run_form
+from svmopt.study.yardstick import SAME_GAP, Yardstick
 
 MAX_STEPPED_ENTRIES = 1_000_000  # stepping a row back to the boundary makes it dense
 MAX_SIDE_KERNEL_ROWS = 600  # past this, a kernel's hard margin or two-class model takes longer than all the runs
@@ -72,9 +72,8 @@ def duality(evidence: Evidence) -> Iterator[Finding]:
     solution = optimum.solution
     if isinstance(solution, SVMSolution | MulticlassSolution):
         problem, alpha = solution.problem, solution.alpha
-        terms = 0.0 if gram_of(problem) else abs(shifted(problem.X, problem.centre)).T @ np.abs(pulls(problem, alpha))
-        unit = float(np.linalg.norm(terms)) + optimum.w_unit
-        yield equal("w = Σ αyx", Function.of_multipliers(problem, alpha).distance(optimum.function), 0, unit)
+        distance = Function.of_multipliers(problem, alpha).distance(optimum.function)
+        yield equal("w = Σ αyx", distance, 0, optimum.w_unit, rounding=2 * optimum.pull_rounding)
         value, unit = optimum.dual_value(alpha), optimum.objective_unit
         rounding = optimum.objective_rounding
         yield equal("the dual's value at α is the optimum", value, solution.objective, unit, SAME_GAP, rounding)

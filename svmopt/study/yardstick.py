@@ -8,6 +8,7 @@ import numpy as np
 from scipy import special
 
 from svmopt.arrays import EPS, Array, squared_norms
+from svmopt.certificates.certificate import GAP_LIMIT
 from svmopt.problems import SVM, LikelihoodProblem, MulticlassSVM, Problem
 from svmopt.programs.likelihood.basis import basis_of
 from svmopt.programs.likelihood.objective import Likelihood
@@ -17,6 +18,7 @@ from svmopt.solutions.solution import Solution
 from svmopt.solutions.svm import MulticlassSolution, SVMSolution
 from svmopt.study.functions import Function, features, gram_of, pulls
 
+SAME_GAP = 2 * GAP_LIMIT  # two certified values, each within the certificate's limit
 NO_EFFECT = 1e-9  # a w that moves no typical score by this much is 0, and is no unit for relative errors
 
 
@@ -48,8 +50,9 @@ class Yardstick:
     @cached_property
     def w_unit(self) -> float:
         """‖w‖; or where w is 0, the length that moves a typical score by 1."""
-        norm = self.function.norm()
-        return norm if norm * self.radius > NO_EFFECT * self.score_unit else self.score_unit / self.radius
+        norm, length = self.function.norm(), self.score_unit / self.radius
+        noise = self.pull_rounding if gram_of(self.problem) else 0.0
+        return norm if norm > max(NO_EFFECT * length, noise) else length
 
     @cached_property
     def score_unit(self) -> float:
@@ -83,10 +86,9 @@ class Yardstick:
         if not isinstance(problem, SVM):
             slopes = np.minimum(self.solution.objective, s / s.sum())  # a row's slope is below its loss, and below 1
             return 2 * float(slopes @ self.score_rounding)
-        alpha = self._svm.alpha[problem.rows]
-        slopes = alpha if math.isinf(problem.C) else problem.C * s * (len(problem.classes) - 1)
-        worst = 2 * self.solution.objective * float(self.score_rounding.max()) * math.isinf(problem.C)
-        return objective_scale(problem) * float(slopes @ self.score_rounding) + worst
+        if math.isinf(problem.C):
+            return 4 * self.solution.objective * float(self.score_rounding.max())
+        return objective_scale(problem) * problem.C * (len(problem.classes) - 1) * float(s @ self.score_rounding)
 
     @cached_property
     def model_rounding(self) -> float:
@@ -94,6 +96,15 @@ class Yardstick:
         rows, w, gram = self.problem.rows, self.function.w, gram_of(self.problem)
         dropped = len(rows) * EPS * float(gram.diagonal(rows).max() * np.abs(w).sum() ** 2) if gram else 0.0
         return self.objective_rounding + dropped
+
+    @cached_property
+    def pull_rounding(self) -> float:
+        """The rounding error to allow in the length of w − Σ αyx, whose terms may cancel."""
+        problem, rows = self.svm.problem, self.problem.rows
+        sizes = np.abs(pulls(problem, self.svm.alpha))[rows]
+        if gram_of(problem):  # a length is then the root of a sum that cancels, and keeps half of its digits
+            return math.sqrt(float(sizes @ self.score_rounding))
+        return EPS * (16 + len(rows) / 4) * float(np.linalg.norm(abs(features(problem)).T @ sizes))
 
     def least_norm(self, function: Function) -> Function:
         """The function without what the objective cannot see: a shift of every b, and at λ = 0 parts of W."""
@@ -113,11 +124,16 @@ class Yardstick:
             shift = change.mean() if problem.intercept == "free" and not problem.binary else 0.0
             return float(np.abs(change - shift).max())
         # With the optimal α, b is optimal just when no row with α > 0 is outside, and none below its cap inside.
-        program, point = self.program, self.point(self.function, self._svm.alpha)
+        program, point = self.program, self.point(self.function, self.svm.alpha)
         shortfall, moved = program.shortfall(point), program.E @ change.ravel()
         outward = np.where(point.alpha > 0, moved - np.maximum(shortfall, 0), 0)
         inward = np.where(point.alpha < program.cap, np.minimum(shortfall, 0) - moved, 0)
         return float(np.max([outward, inward], initial=0.0)) + 0.0
+
+    def b_error(self, scores: Array, b: Array) -> float:
+        """`b_distance`, relative. A free b is taken at the mean row: at a far origin it only repeats w's error."""
+        change = (scores - self.scores).mean(axis=0) if self.problem.intercept == "free" else b - self.function.b
+        return self.b_distance(change) / self.score_unit
 
     def dual_error(self, dual: Array) -> float:
         """How far α is from optimal: its violation of the constraints or its error in the dual objective, relative.
@@ -130,29 +146,29 @@ class Yardstick:
             squares = np.sum((dual[problem.rows] - special.softmax(scores, axis=1)) ** 2, axis=1)
             return float(np.average(squares, weights=problem.sample_weight[problem.rows]))
         alpha = self.point(self.function, dual).alpha
-        size = float(self._svm.alpha.sum()) or self.objective_unit
+        size = float(self.svm.alpha.sum()) or self.objective_unit
         outside = np.abs(alpha - np.clip(alpha, 0, self.program.cap)).sum()
         imbalance = np.abs(alpha @ self.program.E).sum()
         return float(np.max([outside / size, imbalance / size, self.objective_error(self.dual_value(dual))]))
 
     def dual_value(self, alpha: Array) -> float:
         """The Lagrange dual's objective."""
-        problem = self._svm.problem
+        problem = self.svm.problem
         gain = (problem.delta if isinstance(problem, MulticlassSVM) else 1.0) * float(alpha.sum())
         return objective_scale(problem) * (gain - Function.of_multipliers(problem, alpha).penalty() / 2)
 
     @cached_property
     def program(self) -> Program:
-        return program_of(self._svm.problem)
+        return program_of(self.svm.problem)
 
     def point(self, function: Function, alpha: Array) -> Point:
         """An SVM's function and multipliers, as a point of its program."""
-        problem = self._svm.problem
+        problem = self.svm.problem
         return write_point(
             problem, pulls(problem, function.w) if gram_of(problem) else function.w, function.offset, alpha
         )
 
     @property
-    def _svm(self) -> SVMSolution | MulticlassSolution:
+    def svm(self) -> SVMSolution | MulticlassSolution:
         assert isinstance(self.solution, SVMSolution | MulticlassSolution)
         return self.solution
