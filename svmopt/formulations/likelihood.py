@@ -17,7 +17,7 @@ def softmax(X: Matrix, Y: Array, lam: float, s: Array, intercept: str) -> Formul
     """Minimise meanᵢ (log Σⱼ exp fⱼ − f_y) + λ Σ W²."""
     W = cp.Variable((Y.shape[1], X.shape[1]), name="w")
     b, norm_squared = intercept_and_penalty(W, intercept, (Y.shape[1],))
-    scores = X @ W.T + b
+    scores = X @ W.T + cp.reshape(b, (1, -1), order="C")
     cross_entropy = cp.log_sum_exp(scores, axis=1) - cp.sum(cp.multiply(Y, scores), axis=1)
     return formulation(cp.Minimize(s @ cross_entropy + lam * norm_squared))
 
@@ -66,9 +66,8 @@ def formulate_likelihood(problem: LikelihoodProblem, form: str) -> Formulation:
     """The "primal" or the "dual" of a problem, on its rows of positive weight."""
     dual = validation.choice("form", form, ("primal", "dual")) == "dual"
     rows = problem.rows
-    s = problem.sample_weight[rows] / problem.sample_weight.sum()
+    X, s = problem.X[rows], problem.sample_weight[rows] / problem.sample_weight.sum()
     if problem.binary:
-        model, labels = logistic_dual if dual else logistic, problem.signs[rows]
-    else:
-        model, labels = softmax_dual if dual else softmax, np.eye(len(problem.classes))[problem.codes[rows]]
-    return model(problem.X[rows], labels, problem.lam, s, problem.intercept)
+        return (logistic_dual if dual else logistic)(X, problem.signs[rows], problem.lam, s, problem.intercept)
+    Y = np.eye(len(problem.classes))[problem.codes[rows]]
+    return (softmax_dual if dual else softmax)(X, Y, problem.lam, s, problem.intercept)

@@ -13,7 +13,7 @@ class DescentSolution(Solution):
 
     The optimum lies between `certificate.dual_value` and `objective`, so `certificate.relative_gap` says how
     approximate. `history` is the objective at the start and after each step; for a hard margin, that of the soft
-    margin at the step's C.
+    margin at the largest C used so far.
     """
 
     history: Array

@@ -97,7 +97,7 @@ def _row_space(X: Array) -> Array:
     lengths = np.linalg.norm(X, axis=0)
     lengths[lengths == 0] = 1
     _, R, order = linalg.qr(X / lengths, mode="raw", pivoting=True)
-    rank = np.count_nonzero(np.abs(R.diagonal()) > COLLINEAR)
+    rank = int(np.count_nonzero(np.abs(R.diagonal()) > COLLINEAR))
     if rank in (0, X.shape[1]):
         return np.eye(X.shape[1], rank)
     # Each column as a combination of the independent ones. Rounding error is cleared from it, since a large
@@ -107,7 +107,7 @@ def _row_space(X: Array) -> Array:
     spanning = (combination * lengths[order]).T
     # QR keeps the digits of small rows if the large ones come first.
     by_size = np.argsort(-np.abs(spanning).max(axis=1))
-    basis = np.empty_like(spanning)
+    basis = np.empty((X.shape[1], rank))
     basis[order[by_size]] = linalg.qr(spanning[by_size], mode="economic", pivoting=True)[0]
     return basis
 

@@ -144,15 +144,15 @@ class Fit:
         """The size of the terms that the gradient adds up."""
         return np.asarray(np.abs(self.residual) @ self.program.magnitudes + self.program.ridge * np.abs(self.V))
 
-    @property
+    @cached_property
     def balanced_gradient(self) -> Array:
         """The gradient with a sum of 0 over the classes, as it has but for rounding, which the largest terms made."""
         total = self.terms.sum(axis=0)
         return np.asarray(self.gradient - self.terms / np.where(total > 0, total, 1) * self.gradient.sum(axis=0))
 
-    def slope(self, step: Array, scores: Array) -> float:
-        """The derivative along a step, given the step's scores."""
-        return float(np.vdot(self.residual, scores) + np.vdot(self.program.ridge * self.V, step))
+    def slope(self, step: Array) -> float:
+        """The derivative along a step."""
+        return float(np.vdot(self.balanced_gradient, step))
 
     def residual_change(self, scores: Array) -> Array:
         """The derivative of `residual` along a change of the scores, which it overwrites."""

@@ -56,7 +56,7 @@ def _preconditioned(basis: Basis, fit: Fit) -> Iterator[Fit]:
         metric, length, start = curvature_at(basis, fit), 1.0, fit
         for _ in range(STAGE_STEPS):
             direction = -basis.expand(metric.solve(basis.reduce(fit.balanced_gradient)))
-            slope = float(np.vdot(fit.gradient, direction))
+            slope = fit.slope(direction)
             for _ in range(MAX_HALVINGS):
                 trial = fit.program.at(fit.V + length * direction)
                 if trial.objective < fit.objective + min(SUFFICIENT * length * slope, 0):
@@ -64,7 +64,7 @@ def _preconditioned(basis: Basis, fit: Fit) -> Iterator[Fit]:
                 length /= 2
             else:
                 break
-            bend = float(np.vdot(trial.gradient, direction)) - slope
+            bend = trial.slope(direction) - slope
             length *= -slope / bend if bend > 0 else 2
             yield (fit := trial)
         if fit is start:

@@ -6,7 +6,7 @@ from scipy import linalg, optimize
 from svmopt.arrays import EPS, Array, dense
 from svmopt.solvers.descent.subgradient import Hinges
 
-STIFFNESS = 1e6  # how much more the correction cares for v = Σ αa than for leaving α where it is
+STIFFNESS = 1e3  # how much more the correction cares for v = Σ αa than for leaving α where it is
 CORRECTIONS = 3  # each takes up what the last one lost by clipping α to its bounds
 MAX_WITNESS_ROWS = 2_000  # the rows of greatest pull, among which a witness is looked for
 

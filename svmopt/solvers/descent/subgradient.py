@@ -1,7 +1,10 @@
 """Subgradient descent on ½‖v‖² + Σ capₖ max(0, targetₖ − aₖ·v − eₖ·b), in x = (v, b).
 
-A subgradient is (v, 0) − Σ capₖ zₖ over the rows inside the margin, where zₖ = (aₖ, eₖ). The steps come in stages.
-A row's mean pull over a stage estimates its multiplier α.
+A subgradient is g = (v, 0) − Σ capₖ zₖ over the rows inside the margin, where zₖ = (aₖ, eₖ). The steps come in stages,
+and a row's mean pull over a stage estimates its multiplier α.
+
+The hinge is an exact penalty: any cap above a row's optimal α gives the same minimiser. So the steps may use a smaller
+`force` in the cap's place. A hard margin needs that, and a huge C is much the better for it.
 """
 
 from collections.abc import Callable
@@ -24,6 +27,7 @@ class Hinges:
     penalised: Array
     target: Array
     cap: Array
+    force: Array
 
     def shortfall(self, x: Array) -> Array:
         return np.asarray(self.target - self.Z @ x)
@@ -65,28 +69,28 @@ def textbook(hinges: Hinges, x: Array, steps: range, band: float) -> Stage:
     for step, t in enumerate(steps):
         inside = shortfall > 0
         inside_time += inside
-        x = x - (hinges.penalised * x - ZT @ (hinges.cap * inside)) / (t + 1)
+        x = x - (hinges.penalised * x - ZT @ (hinges.force * inside)) / (t + 1)
         shortfall = hinges.shortfall(x)
         history[step] = hinges.objective(x, shortfall)
         if history[step] < least:
             best, least = x, history[step]
-    return Stage(best, x, history, hinges.cap * (inside_time / len(steps)))
+    return Stage(best, x, history, hinges.force * (inside_time / len(steps)))
 
 
 def preconditioned(hinges: Hinges, x: Array, steps: range, band: float) -> Stage:
-    """x ← x − η M⁻¹g, in the metric M = I + Σ capₖ zₖzₖᵀ band/(band² + shortfallₖ²) of the stage's first point.
+    """x ← x − η M⁻¹g, in the metric M = I + Σ forceₖ zₖzₖᵀ band/(band² + shortfallₖ²) at the stage's start.
 
     M is stiff across the rows within `band` of the margin, where the subgradient flips, and soft along them. A step is
     cut short so that no row moves by more than η times the band plus its distance from the margin.
     """
     ZT, shortfall = hinges.Z.T, hinges.shortfall(x)
-    solve = hinges.metric(hinges.cap * band / (band**2 + shortfall**2))
+    solve = hinges.metric(hinges.force * band / (band**2 + shortfall**2))
     per_room = 1 / (band + np.abs(shortfall))
     best, least = x, hinges.objective(x, shortfall)
     history, inside_time, time = np.empty(len(steps)), np.zeros(len(shortfall)), 0.0
     for step in range(len(steps)):
         inside = shortfall > 0
-        direction = solve(ZT @ (hinges.cap * inside) - hinges.penalised * x)
+        direction = solve(ZT @ (hinges.force * inside) - hinges.penalised * x)
         gain = hinges.Z @ direction
         length = STEP_LENGTH / max(float(np.abs(gain * per_room).max()), 1.0)
         inside_time += length * inside
@@ -96,4 +100,4 @@ def preconditioned(hinges: Hinges, x: Array, steps: range, band: float) -> Stage
         history[step] = hinges.objective(x, shortfall)
         if history[step] < least:
             best, least = x, history[step]
-    return Stage(best, best, history, hinges.cap * (inside_time / time))
+    return Stage(best, x, history, hinges.force * (inside_time / time))

@@ -8,7 +8,7 @@ import numpy as np
 from scipy import linalg, sparse
 
 from svmopt import progress
-from svmopt.arrays import Array, Matrix, dense, squared_norms
+from svmopt.arrays import Array, Mask, Matrix, dense, squared_norms
 from svmopt.certificates.hinge import judge
 from svmopt.certificates.separability import is_witness, not_separable
 from svmopt.errors import InputError, NotCertifiedError
@@ -27,8 +27,10 @@ STAGES, STAGE_STEPS = 40, 100  # by default; a hard margin has twice the stages,
 LEAST_STAGE_STEPS = 20  # in fewer, a stage would not reach the bottom of its band
 SHRINK = 0.65  # of the band at each stage, which brings it to 1e-7 of the margin
 LEAST_BAND = 1e-9  # relative to the margin: about where the metric becomes too stiff to factor
-PERSISTENT = 0.9  # a hard constraint that is broken this much of the time needs a larger C
-RAISE = 8.0  # by this factor
+PERSISTENT = 0.9  # a row that is inside the margin this much of the time needs a larger force, if its cap allows
+RAISE, FALL = 8.0, 4.0  # the factors by which a force may change from one stage to the next
+FIRST_FORCE = 1e4  # the most to start with: too little is soon raised, while too much stiffens the metric
+HEADROOM = 6.0  # force over multiplier: a row on the margin then pulls often enough in a stage to be measured
 DENSE_SHARE = 0.1  # a matrix with more of its entries filled is faster dense, if it is narrow
 
 
@@ -43,8 +45,16 @@ def descend_svm(problem: SVM, steps: int | None, step_rule: str) -> DescentSolut
     program = merged.program
     A, to_point = _coordinates(program.A)
     Z = sparse.hstack([A, program.E], format="csr") if sparse.issparse(A) else np.asfortranarray(np.c_[A, program.E])
-    cap = np.full(len(program), 1 / (squared_norms(A).max() or 1.0)) if hard else program.cap
-    hinges = Hinges(Z, np.repeat([1.0, 0.0], [A.shape[1], program.E.shape[1]]), program.target, cap)
+    # A multiplier of `unit` alone carries its row to the margin.
+    unit = program.target / (squared_norms(A).mean() or 1.0)
+    force = unit if hard else program.cap if step_rule == "textbook" else np.minimum(program.cap, FIRST_FORCE * unit)
+    hinges = Hinges(
+        Z,
+        np.repeat([1.0, 0.0], [A.shape[1], program.E.shape[1]]),
+        program.target,
+        force if hard else program.cap,
+        force,
+    )
     stages = min(stages, max(steps // LEAST_STAGE_STEPS, 1))
     hinges, x, history, pulls = _run(hinges, np.linspace(0, steps, stages + 1).astype(int), step_rule, hard)
 
@@ -80,12 +90,21 @@ def _run(hinges: Hinges, ends: Array, step_rule: str, hard: bool) -> tuple[Hinge
         x, best = stage.last, min(best, stage.best, key=hinges.objective)
         history.append(stage.history)
         pulls.append(stage.alpha)
-        if hard and (stage.alpha >= PERSISTENT * hinges.cap).any():
-            hinges = replace(hinges, cap=RAISE * hinges.cap)
-            band = min(max(band, float(hinges.shortfall(best).max())), margin)
-        else:
-            band = max(SHRINK * band, LEAST_BAND * margin)
+        limit = np.inf if hard else hinges.cap
+        weak = (stage.alpha >= PERSISTENT * hinges.force) & (hinges.force < limit)
+        if hard or rule is preconditioned:
+            force = np.minimum(_next_force(hinges.force, stage.alpha, weak, rule is preconditioned), limit)
+            hinges = replace(hinges, force=force, cap=np.maximum(hinges.cap, force.max()) if hard else hinges.cap)
+        # The band stays wide enough to bring back the rows that too weak a force has let go.
+        strayed = float(hinges.shortfall(x)[weak].max(initial=0.0))
+        band = max(SHRINK * band, LEAST_BAND * margin, min(strayed / 4, margin))
     return hinges, best, np.concatenate(history), pulls
+
+
+def _next_force(force: Array, alpha: Array, weak: Mask, may_fall: bool) -> Array:
+    """Keep each row's force a little above its multiplier, or above a typical one while it does not pull at all."""
+    needed = np.where(alpha > 0, alpha, np.median(alpha[alpha > 0]) if alpha.any() else 0.0)
+    return np.where(weak, RAISE * force, np.maximum(HEADROOM * needed, force / FALL) if may_fall else force)
 
 
 def _coordinates(A: Rows) -> tuple[Matrix, Callable[[Array], Array]]:

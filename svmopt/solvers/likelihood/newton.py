@@ -44,11 +44,10 @@ def newton(basis: Basis, start: Array | None, method: str) -> LikelihoodSolution
         if program.lam == 0:
             refuse_if_separating(basis, fit)
         step, curvature = _newton_step(basis, fit, curvature, refusals)
-        scores = program.scores(step)
-        move, promise = float(np.abs(scores).max()), -fit.slope(step, scores)
+        move, promise = float(np.abs(program.scores(step)).max()), -fit.slope(step)
         if not (math.isfinite(move) and fit.objective > 0):
             break
-        last, fit = fit, program.at(fit.V + step) if move <= SAFE_MOVE else _line_search(fit, step, scores, move)
+        last, fit = fit, program.at(fit.V + step) if move <= SAFE_MOVE else _line_search(fit, step, move)
         if not fit.objective <= 2 * origin.objective:  # the scores are all rounding error
             fit = last
             break
@@ -78,7 +77,7 @@ def _newton_step(basis: Basis, fit: Fit, curvature: Curvature | None, refusals: 
         step, solved = _conjugate_gradients(basis, fit, gradient, curvature, budget)
         if solved or not has_hessian:
             return basis.expand(step), curvature
-    # Where the curvature is lost in rounding, the steps are noise. In the end they are damped, so that the rest settles.
+    # Where the curvature is lost in rounding, the steps are noise. At last they are damped, to let the rest settle.
     curvature = factored_curvature(basis, fit, lift=10.0 ** max((refusals - MAX_REFUSALS / 2) / 2, 0))
     return basis.expand(-curvature.solve(gradient)), curvature
 
@@ -118,17 +117,17 @@ def _conjugate_gradients(
     return step, size <= target
 
 
-def _line_search(fit: Fit, step: Array, scores: Array, move: float) -> Fit:
+def _line_search(fit: Fit, step: Array, move: float) -> Fit:
     """A point along the step where most of the slope has gone.
 
     It goes by the slope, which still shows the way when the change in the objective is lost in rounding.
     """
-    program, enough = fit.program, abs(fit.slope(step, scores)) / 4
+    program, enough = fit.program, abs(fit.slope(step)) / 4
     low, high, best = 0.0, math.inf, fit
     t = min(1.0, 100 * (1 + float(np.abs(fit.scores).max())) / move)
     for _ in range(MAX_TRIALS):
         trial = program.at(fit.V + t * step)
-        slope = trial.slope(step, scores)
+        slope = trial.slope(step)
         no_worse = trial.objective <= fit.objective * (1 + SLIGHT)
         if t * move <= SAFE_MOVE or (no_worse and abs(slope) <= enough):
             return trial

@@ -47,7 +47,7 @@ def refuse_if_separable(basis: Basis, V: Array, apart: float = APART) -> None:
 def _with_ties(basis: Basis, V: Array, tied: Mask) -> Array:
     """V, less the smallest part that accounts for all its scores on the tied pairs."""
     program = basis.program
-    gram = pair_gram(basis, tied * 1.0).reshape(basis.unknowns, -1)
+    gram = pair_gram(basis, tied.astype(float)).reshape(basis.unknowns, -1)
     scale = np.tile(np.sqrt((basis.Z**2).sum(axis=0)), len(V))
     scale[scale == 0] = 1
     inverse = linalg.pinvh(gram / scale / scale[:, None], rtol=16 * EPS * len(gram)) / scale / scale[:, None]
