@@ -21,6 +21,23 @@ def dense(X: Matrix) -> Array:
     return np.asarray(X.toarray() if sparse.issparse(X) else X)
 
 
+def dense_rows(X: Matrix, rows: Indices) -> Array:
+    """X[rows] as a new NumPy array. For a few sparse rows, this avoids SciPy's overhead, which is most of the cost."""
+    if isinstance(X, np.ndarray):
+        return X.take(rows, axis=0)
+    starts = X.indptr[rows]
+    counts = X.indptr[rows + 1] - starts
+    entries = np.arange(counts.sum()) + (starts + counts - counts.cumsum()).repeat(counts)
+    result = np.zeros((len(rows), X.shape[1]))
+    result.ravel()[X.indices[entries] + (np.arange(len(rows)) * X.shape[1]).repeat(counts)] = X.data[entries]
+    return result
+
+
+def compact(X: Matrix, density: float) -> Matrix:
+    """X made dense if more than this fraction of it is stored, as dense products are far faster."""
+    return dense(X) if sparse.issparse(X) and X.nnz > density * X.shape[0] * X.shape[1] else X
+
+
 def frozen(array: NDArray[Any]) -> NDArray[Any]:
     """The same array, made read-only."""
     array.flags.writeable = False
@@ -36,7 +53,12 @@ def blocks(length: int, size: int) -> Iterator[slice]:
 def column_range(X: Matrix) -> tuple[Array, Array]:
     """The least and the greatest value of each column."""
     if not sparse.issparse(X):
-        return X.min(axis=0), X.max(axis=0)
+        # NumPy reduces a short row slowly, so 64 rows at a time are read as one long one.
+        whole = len(X) // 64 * 64
+        wide, d = X[:whole].reshape(-1, 64 * X.shape[1]), X.shape[1]
+        parts = [X[whole:], *(pick(wide, axis=0).reshape(64, d) for pick in (np.min, np.max) if whole)]
+        extremes = np.concatenate(parts)
+        return extremes.min(axis=0), extremes.max(axis=0)
     start = np.where(np.bincount(X.indices, minlength=X.shape[1]) < X.shape[0], 0.0, np.inf)
     low, high = start, np.where(start == 0, 0.0, -np.inf)
     np.minimum.at(low, X.indices, X.data)

@@ -11,7 +11,7 @@ from scipy import linalg
 from scipy.spatial.distance import cdist
 
 from svmopt import validation
-from svmopt.arrays import BLOCK_ENTRIES, EPS, Array, Indices, Matrix, blocks, dense, squared_norms
+from svmopt.arrays import BLOCK_ENTRIES, EPS, Array, Indices, Matrix, blocks, compact, dense, squared_norms
 from svmopt.errors import InputError
 
 Block: TypeAlias = Callable[[Indices, Indices], Array]
@@ -20,6 +20,7 @@ Block: TypeAlias = Callable[[Indices, Indices], Array]
 # Past this many, the differences are taken one by one.
 MAX_CANCELLATION = 128.0
 TILE_COLUMNS = 512
+DENSE_ABOVE = 0.02  # a product of two sparse matrices is slower than the dense one above this density
 
 
 @dataclass(frozen=True)
@@ -135,13 +136,8 @@ def _between(kernel: Kernel, X: Any, Z: Any) -> Array:
     return Gram(kernel, X, Z).matrix(np.arange(X.shape[0]), np.arange(Z.shape[0]))
 
 
-def _compact(X: Matrix) -> Matrix:
-    """Dense unless it is mostly zeros: dense products are far faster."""
-    return X if isinstance(X, np.ndarray) or 50 * X.nnz < X.shape[0] * X.shape[1] else dense(X)
-
-
 def _rbf(gamma: float, X: Matrix, Z: Matrix) -> tuple[Block, float]:
-    X, Z = _compact(X), _compact(Z)
+    X, Z = compact(X, DENSE_ABOVE), compact(Z, DENSE_ABOVE)
     both_dense = isinstance(X, np.ndarray) and isinstance(Z, np.ndarray)
     centre = Z.mean(axis=0) if both_dense and len(Z) else None
     left, right = (X, Z) if centre is None else (X - centre, Z - centre)
@@ -173,7 +169,7 @@ def _rbf(gamma: float, X: Matrix, Z: Matrix) -> tuple[Block, float]:
 
 
 def _polynomial(kernel: Polynomial, X: Matrix, Z: Matrix) -> Block:
-    X, Z = _compact(X), _compact(Z)
+    X, Z = compact(X, DENSE_ABOVE), compact(Z, DENSE_ABOVE)
 
     def block(rows: Indices, columns: Indices) -> Array:
         with np.errstate(over="ignore"):

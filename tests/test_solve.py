@@ -208,7 +208,7 @@ def test_each_way_to_solve_a_face_gives_the_same_answer(gram_rows, monkeypatch, 
     assert {0, 1, 2} <= set(expected.on_margin)
     monkeypatch.setattr("svmopt.solvers.finish.face.MAX_QR_ENTRIES", 1000)
     monkeypatch.setattr("svmopt.solvers.finish.face.MAX_GRAM_ROWS", gram_rows)
-    monkeypatch.setattr("svmopt.solvers.engine.newton.MAX_SPARSE_ORDER", gram_rows)
+    monkeypatch.setattr("svmopt.solvers.engine.directions.MAX_SPARSE_ORDER", gram_rows)
     monkeypatch.setattr(svm, "MAX_GRAM_ROWS", gram_rows)
     assert_same(svmopt.solve(problem), expected)
 

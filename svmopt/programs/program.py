@@ -54,6 +54,10 @@ class Program:
         """target − margin: positive inside the margin, where it is the slack, and negative outside."""
         return self.target - self.margins(point.v, point.b)
 
+    def objections(self, alpha: Array, shortfall: Array) -> Array:
+        """How far each row is inside the margin with α below its cap, or outside with α above 0."""
+        return np.maximum(shortfall * (alpha < self.cap), -shortfall * (alpha > 0))
+
     def margin_rounding(self, point: Point, rows: Indices) -> Array:
         """The rounding error to allow in the shortfall of some rows."""
         terms = self.A.apply_terms(point.v, rows) + np.abs(self.E[rows]) @ np.abs(point.b)
@@ -68,7 +72,9 @@ class Program:
         """The program without the other rows."""
         A = self.A.take(rows)
         base = np.zeros(len(rows)) if isinstance(A, KernelRows) else self.base
-        return Program(A, self.E[rows], self.target[rows], self.cap[rows], self.share[rows], base, self.imbalance)
+        return Program(
+            A, self.E.take(rows, axis=0), self.target[rows], self.cap[rows], self.share[rows], base, self.imbalance
+        )
 
     def restrict(self, rows: Indices, point: Point) -> tuple["Program", Point]:
         """The program on some rows, with every other row's α held where it is; and the point within it."""

@@ -20,6 +20,7 @@ from svmopt.arrays import (
     blocks,
     column_range,
     dense,
+    dense_rows,
     squared_norms,
 )
 from svmopt.kernels import Gram, Precomputed
@@ -57,8 +58,8 @@ class FeatureRows:
         return np.maximum(-low, high)
 
     def take(self, rows: Indices) -> "FeatureRows":
-        X = self.X[rows] if sparse.issparse(self.X) else self.X.take(rows, axis=0)
-        X = dense(X) if len(rows) * self.width <= SMALL_ENTRIES else X
+        stays_sparse = sparse.issparse(self.X) and len(rows) * self.width > SMALL_ENTRIES
+        X = self.X[rows] if stays_sparse else dense_rows(self.X, rows)
         return FeatureRows(X, self.signs[rows], self.bias_columns)
 
     def apply(self, v: Array) -> Array:
@@ -77,14 +78,14 @@ class FeatureRows:
 
     def apply_terms(self, v: Array, rows: Indices) -> Array:
         """|A| |v| on some rows: the size of the terms that `apply` adds up."""
-        return np.asarray(abs(self.X[rows]) @ np.abs(v))
+        return np.asarray(abs(self.take(rows).X) @ np.abs(v))
 
     def pull_terms(self, alpha: Array) -> Array:
         """|A|ᵀ |α|: the size of the terms that `pull` adds up."""
         support = np.flatnonzero(alpha)
         total = np.zeros(self.width)
         for part in blocks(len(support), len(support) if sparse.issparse(self.X) else BLOCK_ENTRIES // self.width):
-            total += np.abs(alpha[support[part]]) @ abs(self.X[support[part]])
+            total += np.abs(alpha[support[part]]) @ abs(self.take(support[part]).X)
         return total
 
     def roundings(self, v: Array) -> float:

@@ -8,13 +8,14 @@ block for j. A penalised intercept is a last column of ones. A sample of weight 
 import numpy as np
 from scipy import sparse
 
-from svmopt.arrays import Array, Indices, Matrix, shifted, with_ones
+from svmopt.arrays import Array, Indices, Matrix, compact, shifted, with_ones
 from svmopt.errors import InputError
 from svmopt.kernels import Gram
 from svmopt.problems import SVM, BinarySVM, MulticlassSVM
 from svmopt.programs.program import Point, Program
 from svmopt.programs.rows import FeatureRows, KernelRows, Rows
 
+DENSE_ABOVE = 0.5  # above this density, the dense matrix takes hardly more memory
 MAX_MULTICLASS_ENTRIES = 100_000_000  # stored entries of A and E: about 1.2 GB
 
 
@@ -66,7 +67,8 @@ def write_point(problem: SVM, w: Array, offset: Array | float, alpha: Array) -> 
 
 
 def _features(problem: SVM) -> Matrix:
-    return with_ones(problem.X) if problem.intercept == "penalized" else shifted(problem.X, problem.centre)
+    X = compact(problem.X, DENSE_ABOVE)
+    return with_ones(X) if problem.intercept == "penalized" else shifted(X, problem.centre)
 
 
 def _bias_columns(problem: SVM, blocks: int) -> tuple[int, ...]:

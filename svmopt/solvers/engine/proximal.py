@@ -1,7 +1,7 @@
 """The proximal point method on the dual of a hinge program.
 
-Each stage maximises the dual less Σ (α − α₀)²/2σ, about the last stage's α₀, which is the same as minimising a
-smoothed hinge in the primal (see `newton`). Then σ grows, and the smoothing sharpens.
+Each stage maximises the dual less Σ (α − α₀)²/(2σ share), about the last stage's α₀, which is the same as
+minimising a smoothed hinge in the primal (see `newton`). Then σ grows, and the smoothing sharpens.
 
 Two things spare a long program most of its rows. The first, blunt stages run on samples. Later ones run on the
 rows near the margin, with the other multipliers held, and take in any held row that then objects.
@@ -15,15 +15,18 @@ from svmopt import progress
 from svmopt.arrays import Array, Indices
 from svmopt.programs.program import Point, Program
 from svmopt.programs.rows import FeatureRows
-from svmopt.solvers.engine.newton import minimise
+from svmopt.solvers.engine.directions import Directions
+from svmopt.solvers.engine.newton import Reached, minimise
 
-GROWTH = 5.0
-MAX_STAGES = 40
-TOLERANCE = 1e-8  # on the shortfall of the rows whose α still moves, relative to the margin
+GROWTH = 3.0
+LEAP = 30.0  # the growth after a stage that changed no row's side
+MAX_STAGES = 60
+TOLERANCE = 1e-6  # on the shortfall of the rows whose α still moves, relative to the margin
 MAX_STIFFNESS = 1e6  # the first σ‖a‖², when the cap is too large to say where to begin
-MIN_SHRINK_ROWS = 1_000  # fewer rows than this cost less than choosing among them
+MIN_SHRINK_ROWS = 800  # fewer rows than this cost less than choosing among them
+SAMPLE_GROWTH = 4
 SAMPLE_ROWS_PER_COLUMN = 12
-REACH = 1.5  # rows are near if they lie within this many of the last stage's typical moves
+REACH = 1.0  # a row is near if its own last move, and this many average ones, would free it
 
 
 def approach(program: Program, start: Point | None = None, sharpness: float = 1.0, unit: float = 1.0) -> Point:
@@ -31,25 +34,17 @@ def approach(program: Program, start: Point | None = None, sharpness: float = 1.
 
     The first stage smooths the hinge over 2/sharpness of the margin, so a good start deserves a high sharpness.
     """
-    sigma = _first_sigma(program, unit) * sharpness
-    moved: Array | None = None
-    if start is None:
-        point, shortfall, moved, sigma = _from_samples(program, sigma)
-    else:
-        point, shortfall = start, program.shortfall(start)
-    shrunk = _Shrunk(program)
-    for stage in range(MAX_STAGES):
-        progress.report("Newton stages", stage)
-        stiffness = sigma * program.share
-        reached, new_shortfall = shrunk.minimise(point, shortfall, stiffness, moved)
-        if not np.isfinite(new_shortfall).all():
-            break
-        change = np.abs((reached.alpha - point.alpha) / stiffness).max()
-        point, shortfall, moved = reached, new_shortfall, np.abs(new_shortfall - shortfall)
-        if change <= TOLERANCE * unit:
-            break
+    stages, sigma = _Stages(unit), _first_sigma(program, unit) * sharpness
+    if start is not None:
+        return stages.run(Directions(program), Reached(start, program.shortfall(start)), sigma, start.alpha, None)
+    point = before = program.origin()
+    sizes = _sample_sizes(program)
+    for size in sizes:
+        before, point = point, _stage_on_sample(program, size, point, sigma)
         sigma *= GROWTH
-    return point
+    point = Point(point.v, point.b, np.zeros(len(program)))
+    moved = np.abs(program.margins(point.v - before.v, point.b - before.b)) if len(sizes) > 1 else None
+    return stages.run(Directions(program), Reached(point, program.shortfall(point)), sigma, None, moved)
 
 
 def _first_sigma(program: Program, unit: float) -> float:
@@ -58,58 +53,84 @@ def _first_sigma(program: Program, unit: float) -> float:
     return min(float(some.cap[0] / some.share[0]) / (2 * unit), MAX_STIFFNESS / curvature)
 
 
-def _from_samples(program: Program, sigma: float) -> tuple[Point, Array, Array | None, float]:
-    """Run the first stages on growing samples. Returns the point, its shortfall, its last move, and σ."""
-    point = before = program.origin()
-    sizes = [int(len(program) / GROWTH**k) for k in range(12, 0, -1)]
-    sizes = [size for size in sizes if size >= max(SAMPLE_ROWS_PER_COLUMN * program.A.width, 200)]
-    if not sizes or not isinstance(program.A, FeatureRows):
-        return point, program.shortfall(point), None, sigma
-    for size in sizes:
-        # One row from each of `size` equal runs; the golden ratio keeps the choice out of step with any period.
-        runs = np.arange(size)
-        sample = program.take(((runs + runs * 0.6180339887 % 1) * (len(program) / size)).astype(np.intp))
-        factor = len(program) / size
-        sample = replace(sample, cap=factor * sample.cap)
-        start = Point(point.v, point.b, np.zeros(size))
-        before, (point, _) = point, minimise(sample, start, sample.shortfall(start), sigma * factor * sample.share)
-        sigma *= GROWTH
-    point = Point(point.v, point.b, np.zeros(len(program)))
-    moved = np.abs(program.margins(point.v - before.v, point.b - before.b))
-    return point, program.shortfall(point), moved, sigma
+def _sample_sizes(program: Program) -> list[int]:
+    least = max(SAMPLE_ROWS_PER_COLUMN * program.A.width, 200)  # a kernel's width is its length, so it has none
+    return [size for power in range(12, 0, -1) if (size := len(program) // SAMPLE_GROWTH**power) >= least]
 
 
-class _Shrunk:
-    """Minimises one stage after another on a working set of rows, which it keeps while it serves."""
+def _stage_on_sample(program: Program, size: int, point: Point, sigma: float) -> Point:
+    # One row from each of `size` equal runs; the golden ratio keeps the choice out of step with any period.
+    runs, factor = np.arange(size), len(program) / size
+    sample = program.take(((runs + runs * 0.6180339887 % 1) * factor).astype(np.intp))
+    sample = replace(sample, cap=factor * sample.cap)
+    start = Point(point.v, point.b, np.zeros(size))
+    return minimise(Directions(sample), Reached(start, sample.shortfall(start)), sigma * factor, None).point
 
-    def __init__(self, program: Program) -> None:
-        self.whole = self.part = program
-        self.rows: Indices | None = None
-        self.held = np.zeros(0)
 
-    def minimise(self, point: Point, shortfall: Array, sigma: Array, moved: Array | None) -> tuple[Point, Array]:
-        whole = self.whole
-        if moved is not None and len(self.part) > MIN_SHRINK_ROWS and isinstance(whole.A, FeatureRows):
-            z = point.alpha + sigma * shortfall
-            near = np.flatnonzero(np.maximum(-z, z - whole.cap) <= sigma * (moved + REACH * moved.mean()))
-            if 0 < len(near) < len(self.part) / 2:
-                self._restrict(near, Point(point.v, point.b, np.clip(z, 0, whole.cap)))
-        if self.rows is None:
-            return minimise(whole, point, shortfall, sigma)
+class _Stages:
+    """The stages of one solve, which share a budget however deeply they shrink."""
 
-        reached = point
-        while True:
-            rows = self.rows
-            start = Point(reached.v, reached.b, point.alpha[rows])
-            reached, _ = minimise(self.part, start, shortfall[rows], sigma[rows])
-            shortfall = whole.shortfall(reached)
-            alpha = np.minimum(np.maximum(point.alpha + sigma * shortfall, 0), whole.cap)
-            working = alpha != self.held
-            working[rows] = True
-            if np.count_nonzero(working) == len(rows):
-                return Point(reached.v, reached.b, alpha), shortfall
-            self._restrict(np.flatnonzero(working), Point(reached.v, reached.b, self.held))
+    def __init__(self, unit: float) -> None:
+        self.tolerance, self.count = TOLERANCE * unit, 0
 
-    def _restrict(self, rows: Indices, point: Point) -> None:
-        self.rows, self.held = rows, point.alpha
-        self.part, _ = self.whole.restrict(rows, point)
+    def run(
+        self, directions: Directions, now: Reached, sigma: float, guess: Array | None, moved: Array | None
+    ) -> Point:
+        """Run stages to the end. `moved` is how far each row's margin went in the last one."""
+        program = directions.program
+        while self.count < MAX_STAGES:
+            progress.report("Newton stages", self.count)
+            self.count += 1
+            rows = None if moved is None else _near_rows(program, now, sigma, moved)
+            if rows is None:
+                reached = minimise(directions, now, sigma, guess)
+            else:
+                reached, rows, within = _stage_on_rows(program, rows, now, sigma, guess)
+            change = float(np.abs((reached.point.alpha - now.point.alpha) / program.share).max()) / sigma
+            if not np.isfinite(change):
+                break
+            now, guess, moved = reached, reached.point.alpha, np.abs(reached.shortfall - now.shortfall)
+            if change <= self.tolerance:
+                break
+            sigma *= LEAP if reached.foreseen else GROWTH
+            if rows is not None:
+                start = Reached(program.view(rows, now.point), now.shortfall[rows])
+                point = program.extend(rows, now.point, self.run(within, start, sigma, guess[rows], moved[rows]))
+                now, guess = Reached(point, program.shortfall(point)), point.alpha
+                objections = program.objections(point.alpha, now.shortfall)
+                objections[rows] = 0
+                if objections.max() <= self.tolerance:
+                    break
+        return now.point
+
+
+def _near_rows(program: Program, now: Reached, sigma: float, moved: Array) -> Indices | None:
+    """The rows that the next stage may free, if they are few enough to be worth taking apart."""
+    if len(program) <= MIN_SHRINK_ROWS or not isinstance(program.A, FeatureRows):
+        return None
+    stiffness, alpha = sigma * program.share, now.point.alpha
+    z = alpha + stiffness * now.shortfall
+    near = np.maximum(-z, z - program.cap) <= stiffness * (moved + REACH * moved.mean())
+    near |= (alpha > 0) & (alpha < program.cap)
+    return near.nonzero()[0] if 0 < np.count_nonzero(near) < len(program) / 2 else None
+
+
+def _stage_on_rows(
+    program: Program, rows: Indices, now: Reached, sigma: float, guess: Array | None
+) -> tuple[Reached, Indices, Directions]:
+    """One stage, on a working set that grows until the multipliers held outside it are right."""
+    anchor, stiffness = now.point.alpha, sigma * program.share
+    point, shortfall = now.point, now.shortfall
+    held = (anchor + stiffness * shortfall).clip(0, program.cap)
+    while True:
+        directions = Directions(program.restrict(rows, Point(point.v, point.b, held))[0])
+        start = Reached(Point(point.v, point.b, anchor[rows]), shortfall[rows])
+        reached = minimise(directions, start, sigma, None if guess is None else guess[rows])
+        point, guess = reached.point, None
+        shortfall = program.shortfall(point)
+        alpha = (anchor + stiffness * shortfall).clip(0, program.cap)
+        working = alpha != held
+        working[rows] = True
+        if np.count_nonzero(working) == len(rows):
+            return Reached(Point(point.v, point.b, alpha), shortfall, reached.foreseen), rows, directions
+        rows = working.nonzero()[0]

@@ -16,7 +16,6 @@ from svmopt.programs.rows import KernelRows
 from svmopt.solvers.engine.compiled import pair_steps, single_steps
 from svmopt.solvers.engine.proximal import approach
 from svmopt.solvers.engine.row_cache import RowCache
-from svmopt.solvers.finish.pivoting import objections
 
 WORKING_ROWS = 512
 HANDOVER = 1e-2  # the violation at which Newton's method takes over
@@ -33,7 +32,7 @@ def approach_by_working_sets(program: Program, A: KernelRows, start: Point, cach
     point, shortfall = _Dual(program, A, start.alpha, cache_mb).solve()
     working = np.zeros(len(program), dtype=bool)
     for _ in range(MAX_NEWTON_ROUNDS):
-        objecting = objections(program, point.alpha, shortfall) > 0
+        objecting = program.objections(point.alpha, shortfall) > 0
         if working.any() and not (objecting & ~working).any():
             break
         working |= objecting | (np.abs(shortfall) <= NEAR)

@@ -19,7 +19,7 @@ from svmopt.solvers.finish.doubt import Doubt, doubt_of
 from svmopt.solvers.finish.face import Face, fits_qr
 from svmopt.solvers.finish.intercepts import canonical_intercept
 from svmopt.solvers.finish.least_norm import ambiguous_rows, least_norm
-from svmopt.solvers.finish.pivoting import FAINT, Stalled, Unbounded, objections, pivot, ties
+from svmopt.solvers.finish.pivoting import FAINT, Stalled, Unbounded, pivot, ties
 
 SPARE_ROWS = 200  # the rows nearest the margin that join the pivots, beyond those that must
 CANCELLED = 1e-12  # a w this small, relative to the terms of Σ αyx, is 0
@@ -76,7 +76,7 @@ def _optimum(program: Program, point: Point, unit: float, shortfall: Array | Non
     working = (point.alpha > 0) & (point.alpha < program.cap)
     while True:
         distance = np.abs(shortfall)
-        working |= (objections(program, point.alpha, shortfall) > 0) | (distance <= NEAR * unit)
+        working |= (program.objections(point.alpha, shortfall) > 0) | (distance <= NEAR * unit)
         distance[working] = np.inf
         working[distance.argpartition(min(SPARE_ROWS, len(program) - 1))[: SPARE_ROWS + 1]] = True
         rows = np.flatnonzero(working)
@@ -91,7 +91,7 @@ def _optimum(program: Program, point: Point, unit: float, shortfall: Array | Non
         if len(rows) == len(program):
             return point, rows, face
         shortfall = shortfall - program.margins(point.v - before.v, point.b - before.b)
-        left_out = (objections(program, point.alpha, shortfall) > 0) | (np.abs(shortfall) <= NEAR * unit)
+        left_out = (program.objections(point.alpha, shortfall) > 0) | (np.abs(shortfall) <= NEAR * unit)
         if not (left_out & ~working).any():
             return point, rows, face
 

@@ -34,9 +34,7 @@ class Unbounded(Exception):
         self.weights = weights
 
 
-def objections(program: Program, alpha: Array, shortfall: Array) -> Array:
-    """How far each row is on the wrong side of the margin for its α."""
-    return np.where(np.where(shortfall > 0, alpha < program.cap, alpha > 0), np.abs(shortfall), 0.0)
+objections = Program.objections
 
 
 def ties(program: Program, point: Point, shortfall: Array, unit: float) -> Mask:
@@ -70,7 +68,7 @@ def pivot(program: Program, point: Point, unit: float) -> tuple[Point, Face]:
         if np.abs(excess).max(initial=0) > balance_rounding(program, point.alpha).max(initial=0) / 2:
             rows = np.append(face.basis, _balancing_row(program, point, shortfall, excess))
             continue
-        objection = objections(program, point.alpha, shortfall)
+        objection = program.objections(point.alpha, shortfall)
         objection[face.basis] = 0
         if objection.max() <= NEAR * unit:
             objection[ties(program, point, shortfall, unit)] = 0
