@@ -1,0 +1,92 @@
+"""Newton's equations for a smoothed hinge, solved in the smaller of two spaces: the columns, or the free rows.
+
+The Hessian in (v, b) is diag(I, 0) + σ Σ share (a, e)(a, e)ᵀ, summed over the free rows.
+"""
+
+import numpy as np
+from scipy import sparse
+
+from svmopt.arrays import BLOCK_ENTRIES, Array, Indices, Mask, blocks, dense_rows
+from svmopt.programs.program import Program
+from svmopt.programs.rows import MAX_GRAM_ROWS, FeatureRows
+from svmopt.solvers.systems import conjugate_gradients, solve_positive
+
+DAMPING = 1e-9  # the curvature lent to b, relative to one row's, for when no free row gives it any
+MAX_SPARSE_ORDER = 1_000  # above this order, a sparse system is quicker by conjugate gradients
+CG_ACCURACY = 1e-5
+MIN_UPDATE_WORK = 1e6  # a Hessian cheaper than this, in multiplications, is rebuilt rather than updated
+
+
+class Directions:
+    """Newton directions for one program. It keeps the last Hessian, as few rows change between steps."""
+
+    def __init__(self, program: Program) -> None:
+        self.program, A = program, program.A
+        self._limit = MAX_SPARSE_ORDER if isinstance(A, FeatureRows) and sparse.issparse(A.X) else MAX_GRAM_ROWS
+        self._root = np.sqrt(program.share)
+        self._summed: Mask | None = None
+        self._sum = np.zeros(0)
+
+    def solve(self, free: Mask, sigma: float, down_v: Array, down_b: Array) -> tuple[Array, Array]:
+        """(dv, db), given the negative gradient."""
+        A, rows = self.program.A, free.nonzero()[0]
+        damping = DAMPING * sigma * float(self.program.share[0])
+        if not len(rows):
+            return down_v, down_b / damping
+        if not (isinstance(A, FeatureRows) and A.width <= min(self._limit, 2 * len(rows) + 64)):
+            return self._by_rows(rows, sigma, down_v, down_b, damping)
+        H = sigma * self._outer_products(A, free, rows)
+        diagonal = H.ravel()[:: len(H) + 1]
+        diagonal[: A.width] += 1
+        diagonal[A.width :] += damping
+        step = solve_positive(H, np.concatenate([down_v, down_b]))
+        return step[: A.width], step[A.width :]
+
+    def _outer_products(self, A: FeatureRows, free: Mask, rows: Indices) -> Array:
+        changed = rows
+        if self._summed is not None and len(rows) * A.width**2 > MIN_UPDATE_WORK:
+            changed = (free != self._summed).nonzero()[0]
+        if len(changed) < len(rows):
+            self._sum += self._over(A, changed[free[changed]])
+            self._sum -= self._over(A, changed[~free[changed]])
+        else:
+            self._sum = self._over(A, rows)
+        self._summed = free
+        return self._sum
+
+    def _over(self, A: FeatureRows, rows: Indices) -> Array:
+        """Σ share (a, e)(a, e)ᵀ over some rows, a block at a time."""
+        order = A.width + self.program.E.shape[1]
+        total = np.zeros((order, order))
+        for part in blocks(len(rows), max(BLOCK_ENTRIES // order, order)):
+            some = rows[part]
+            E = self.program.E.take(some, axis=0) * A.signs[some, None]  # the signs square away
+            Z = np.concatenate([dense_rows(A.X, some), E], axis=1)
+            Z *= self._root[some, None]
+            total += Z.T @ Z
+        return total
+
+    def _by_rows(
+        self, rows: Indices, sigma: float, down_v: Array, down_b: Array, damping: float
+    ) -> tuple[Array, Array]:
+        """With y = σ share (A dv + E db): dv = down_v − Aᵀy, and (A Aᵀ + 1/(σ share)) y = A down_v + E db."""
+        A, E, give = self.program.A, self.program.E[rows], 1 / (sigma * self.program.share[rows])
+        part = A.take(rows)
+        right = np.column_stack([A.apply(down_v)[rows], E])
+        if len(rows) <= self._limit:
+            Q = part.gram()
+            Q.flat[:: len(Q) + 1] += give
+            Y = solve_positive(Q, right)
+        else:
+            diagonal = part.diagonal() + give
+
+            def times(y: Array) -> Array:
+                return part.apply(part.pull(y)) + give * y
+
+            Y = np.column_stack([conjugate_gradients(times, diagonal, column, CG_ACCURACY) for column in right.T])
+        db = down_b
+        if len(db):
+            db = solve_positive(E.T @ Y[:, 1:] + DAMPING * damping * np.eye(len(db)), down_b - Y[:, 0] @ E)
+        y = np.zeros(len(A))
+        y[rows] = Y[:, 0] + Y[:, 1:] @ db
+        return down_v - A.pull(y), db
