@@ -24,8 +24,9 @@ from svmopt.solvers.solve import solve
 from svmopt.solvers.svm import Attempts
 from svmopt.study.tracing import INSIDE, OUTSIDE, Lost, Piece, trace
 
-STEPS_PER_ROW = 100  # the default budget; a path usually takes between two and ten
+STEPS_PER_ROW = 100  # the default budget; a path usually takes one to three
 MAX_FIRST_LEAP = 1e6  # scores that vary less than this suggests are rounding error about w = 0
+MAX_GRAIN = 1e4  # data further out than this is taken as it is; it is usually whole numbers, such as times
 ROWS_SHOWN = 6  # in one cell of the table of events
 
 
@@ -178,7 +179,7 @@ def _follow(problem: BinarySVM, C_max: float, max_steps: int) -> SolutionPath:
     sides = hard_margin_C = stopped = None
     end, steps = 0.0, 0
     try:
-        for piece in islice(trace(program, *_first_optimum(problem, program), C_max), max_steps):
+        for piece in islice(trace(program, *_first_optimum(problem, program), C_max, _grain(problem)), max_steps):
             steps += 1
             progress.report(f"Following the path: C = {end:.3g} of {C_max:.3g}", steps)
             if piece is None or (lines and piece.end == piece.start < C_max):
@@ -212,6 +213,13 @@ def _first_optimum(problem: BinarySVM, program: Program) -> tuple[Point, float]:
     point = attempts.merged.gather(attempts._point_of(solve(attempts.problem)))
     alpha = np.where(point.alpha >= attempts.merged.program.cap, C * program.cap, point.alpha)
     return Point(point.v, point.b, alpha), C
+
+
+def _grain(problem: BinarySVM) -> float:
+    """How much centring magnifies the rounding of the data. Ties typed as 100.1 and 100.2 must stay ties."""
+    low, high = problem.column_range
+    magnified = np.abs(problem.centre[low < high]) / (high - low)[low < high]
+    return min(float(magnified.max(initial=1.0)), MAX_GRAIN) if problem.kernel is None else 1.0
 
 
 def _soft(problem: BinarySVM, C: float) -> SoftMarginSVM:

@@ -21,13 +21,14 @@ from svmopt.programs.program import Point, Program
 from svmopt.programs.rows import FeatureRows
 from svmopt.solvers.finish.doubt import doubt_of
 from svmopt.solvers.finish.face import Face
-from svmopt.solvers.finish.pivoting import FAINT
 
 INSIDE, ON_MARGIN, OUTSIDE = -1, 0, 1
 # Each row has four distances that may not fall below 0: those of its α from 0 and from its cap, and how far it
 # lies outside the margin (unless α is at its cap) and inside (unless α is 0). Arrays of them are (4, n).
 ABOVE_ZERO, BELOW_CAP, BEYOND, WITHIN = range(4)
-SAFETY = 4.0  # on the finish's doubt, which leaves out the rounding of the data and of the kernel's values
+SAFETY = 4.0  # on the finish's doubt, which leaves out the rounding of the kernel's values
+REFINEMENTS = 3  # of a slope, which starts from nothing and must tell a rate of 0 from a small one
+MAX_BLUR = 100.0  # the point is solved afresh unless that would multiply the doubt in α by more than this
 
 
 class Lost(Exception):
@@ -53,12 +54,13 @@ class _Distances:
     error: Array
 
 
-def trace(program: Program, start: Point, C: float, C_max: float) -> Iterator[Piece | None]:
+def trace(program: Program, start: Point, C: float, C_max: float, grain: float) -> Iterator[Piece | None]:
     """Step from an optimum at C up to C_max, yielding a piece for each step that moves and None for each other.
 
-    The program's caps are those of C = 1. Neighbouring pieces may have the same sides.
+    The program's caps are those of C = 1. Neighbouring pieces may have the same sides. `grain` is the rounding
+    error of the data, in units of that of the arithmetic.
     """
-    tracer = _Tracer(program, start, C)
+    tracer = _Tracer(program, start, C, grain)
     met: Mask | None = None  # the distances that are 0 at this C; judged once, so that all its pivots agree
     tried: set[bytes] = set()
     while True:
@@ -80,9 +82,9 @@ def trace(program: Program, start: Point, C: float, C_max: float) -> Iterator[Pi
         yield Piece(tracer.C, end, tracer.point, slope, _sides(program, met & (rate.value == 0), tracer.ratio))
         if tracer.C >= C_max or tracer.C + length - doubt > C_max:
             return
-        left = distance.value + length * rate.value
-        met = left <= distance.error + np.where(closing, length * rate.error - doubt * rate.value, 0)
-        tracer.advance(slope, end)
+        error = distance.error + length * rate.error
+        met = distance.value + length * rate.value <= np.where(closing, error - doubt * rate.value, distance.error)
+        tracer.advance(slope, length, end, error)
         tried.clear()
         tracer.exchange(closing & met)
 
@@ -90,9 +92,10 @@ def trace(program: Program, start: Point, C: float, C_max: float) -> Iterator[Pi
 class _Tracer:
     """The optimum at C, its basis, and the ratio α/C of each row outside the basis."""
 
-    def __init__(self, program: Program, start: Point, C: float) -> None:
-        self.program, self.point, self.C = program, start, C
+    def __init__(self, program: Program, start: Point, C: float, grain: float) -> None:
+        self.program, self.point, self.C, self.safety = program, start, C, SAFETY * grain
         self.slopes = replace(program, target=np.zeros(len(program)))  # the equations that a slope solves
+        self.error = np.full((4, len(program)), np.inf)  # of the distances at the point
         self.norms = np.sqrt(np.abs(program.A.diagonal()))
         self.ratio = np.where(start.alpha >= C * program.cap, program.cap, start.alpha / C)
         self.basic = (self.ratio > 0) & (self.ratio < program.cap)
@@ -101,21 +104,25 @@ class _Tracer:
             self.basic[np.where((y > 0) == (self.ratio == 0), y * program.shortfall(start), -np.inf).argmax()] = True
 
     def measure(self) -> tuple[Point, _Distances, _Distances]:
-        """Solve the basis afresh, so that no error builds up. Returns the slope, the rates and the distances."""
+        """The slope, the rates and the distances. The point is solved afresh, so that no error builds up.
+
+        The exception is a nearly dependent basis, as when a row hands its α to a near twin. Such a piece is
+        short and steep, and the point that reached it is sharper than its equations.
+        """
         program, A, C = self.program, self.program.A, self.C
         face = self._face(np.flatnonzero(self.basic))
-        alpha = np.where(self.basic, self.point.alpha, C * self.ratio)
-        point = Point(self.point.v if isinstance(A, FeatureRows) else alpha, self.point.b, alpha)
-        step = face.solve(A.pull(alpha) - point.v, program.shortfall(point)[face.rows], -alpha.dot(program.E))
-        self.point = face.moved(point, step)
         held = np.where(self.basic, 0.0, self.ratio)
-        slope = face.refined(Point(A.pull(held), np.zeros(len(point.b)), held))
+        slope = face.refined(Point(A.pull(held), np.zeros(len(self.point.b)), held), REFINEMENTS)
+        rate, rate_error = self._distances(self.slopes, slope, 1.0), self._errors(face, slope)
+        rate[np.abs(rate) <= rate_error] = 0
 
-        rate = self._distances(face, slope, program.cap, self.slopes.shortfall(slope))
-        rate.value[np.abs(rate.value) <= rate.error] = 0
-        distance = self._distances(face, self.point, C * program.cap, program.shortfall(self.point))
-        distance.error[BEYOND:] += FAINT
-        return slope, rate, distance
+        alpha = np.where(self.basic, self.point.alpha, C * self.ratio)
+        self.point = point = Point(self.point.v if isinstance(A, FeatureRows) else alpha, self.point.b, alpha)
+        error = self._errors(face, point)
+        if error[ABOVE_ZERO].max() <= MAX_BLUR * self.error[ABOVE_ZERO].max():
+            step = face.solve(A.pull(alpha) - point.v, program.shortfall(point)[face.rows], -alpha.dot(program.E))
+            self.point, self.error = face.moved(point, step), error
+        return slope, _Distances(rate, rate_error), _Distances(self._distances(program, self.point, C), self.error)
 
     def binding(self) -> Mask:
         """The distances that the present basis must keep from falling below 0."""
@@ -129,8 +136,8 @@ class _Tracer:
             self.ratio[row] = self.program.cap[row] if blocking[BELOW_CAP, row] else 0.0
         self.basic[row] = not self.basic[row]
 
-    def advance(self, slope: Point, end: float) -> None:
-        point, t = self.point, end - self.C
+    def advance(self, slope: Point, t: float, end: float, error: Array) -> None:
+        point, self.error = self.point, error
         self.point, self.C = Point(point.v + t * slope.v, point.b + t * slope.b, point.alpha + t * slope.alpha), end
 
     def require_optimal(self, distance: _Distances) -> None:
@@ -149,7 +156,12 @@ class _Tracer:
         self.ratio[dependent] = np.clip(self.point.alpha[dependent] / self.C, 0, self.program.cap[dependent])
         return face
 
-    def _distances(self, face: Face, point: Point, cap: Array, shortfall: Array) -> _Distances:
+    def _distances(self, program: Program, point: Point, C: float) -> Array:
+        shortfall = np.where(self.basic, 0.0, program.shortfall(point))
+        return np.array([point.alpha, C * program.cap - point.alpha, -shortfall, shortfall])
+
+    def _errors(self, face: Face, point: Point) -> Array:
+        """The rounding error in the distances of a point or a slope that solves the face."""
         A, size = self.program.A, np.abs(point.alpha)
         if isinstance(A, FeatureRows):
             pull_terms, rounding = A.pull_terms(size), self.slopes.margin_rounding(point, np.arange(len(A)))
@@ -159,12 +171,8 @@ class _Tracer:
             terms = self.norms * (self.norms @ size) + np.abs(point.b).sum()
             pull_terms, rounding = np.zeros(0), EPS * A.roundings(point.v) * terms
         doubt = doubt_of(face, point, pull_terms, size @ np.abs(self.program.E))
-        in_alpha, in_margin = SAFETY * (doubt.alpha + EPS * size), SAFETY * doubt.margin + rounding
-        shortfall[self.basic] = 0
-        return _Distances(
-            np.array([point.alpha, cap - point.alpha, -shortfall, shortfall]),
-            np.array([in_alpha, in_alpha, in_margin, in_margin]),
-        )
+        in_alpha, in_margin = doubt.alpha + EPS * size, doubt.margin + rounding / SAFETY
+        return self.safety * np.array([in_alpha, in_alpha, in_margin, in_margin])
 
 
 def _next_event(distance: _Distances, rate: _Distances, closing: Mask) -> tuple[float, float]:
