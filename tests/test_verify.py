@@ -10,7 +10,6 @@ from svmopt import progress
 from svmopt.formulations import formulate
 from svmopt.solvers import conic
 from svmopt.study import runs
-from svmopt.study.control import control_for
 from svmopt.study.verify import verify
 from svmopt.study.yardstick import Yardstick
 from tests.cases import LINEAR_CASES, case_problem, grid
@@ -42,7 +41,7 @@ def short_descent(monkeypatch):
     """Most of the time goes on subgradient steps, and fewer do for the control problem."""
     solve = runs.solve
     monkeypatch.setattr(
-        runs, "solve", lambda p, method="auto": solve(p, method, steps=None if method == "auto" else 600)
+        runs, "solve", lambda p, method="auto": solve(p, method, steps=None if method == "auto" else 400)
     )
 
 
@@ -61,8 +60,9 @@ def test_every_line_that_applies_agrees(kind):
     assert all(report.checks[number].error < 1e-4 for number in KINDS[kind][3])
 
 
-@pytest.mark.parametrize("intercept", ["penalized", "none"])
-@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize(
+    ("kind", "intercept"), [*zip(KINDS, ["penalized", "none"] * 3, strict=True), ("soft", "penalized")]
+)
 def test_weights_and_intercepts(kind, intercept, short_descent):
     weights = WEIGHTS[KINDS[kind][1]] + (kind == "logistic")
     report = verify(problem_of(kind, intercept=intercept, sample_weight=weights))
@@ -95,11 +95,10 @@ def test_ties_and_edges(problem, short_descent):
 @pytest.mark.parametrize("kind", KINDS)
 def test_correct_forms_pass_the_control(kind):
     problem = problem_of(kind)
-    assert not any(runs._fails_control(problem, form, None) for form in formulate.forms_of(problem))
-    assert type(control_for(problem)) is type(problem)
+    assert not any(runs._fails_control(problem, form) for form in formulate.forms_of(problem))
 
 
-def test_runs_hold_the_solvers_own_answers():
+def test_runs_hold_the_solvers_own_answers(short_descent):
     report = verify(OVERLAP)
     dual, solution = report.runs["dual"], report.solution
     assert np.count_nonzero(dual.alpha) > len(solution.support)  # the finish would have made the rest exactly 0

@@ -57,7 +57,7 @@ class Audit(Displayed):
             ("problem", repr(problem)),
             ("objective", f"{self.objective:.12g}"),
             ("optimum", f"{self.solution.objective:.12g}"),
-            ("excess", f"{self.excess:.4g}, or {self.relative_excess:.3g} of the optimum"),
+            ("excess", f"{self.excess:.7g}, or {_percent(self.relative_excess)} of the optimum"),
             ("distance", f"w {self.w_distance:.3g}, b {self.b_distance:.3g}"),
             (
                 "KKT residuals",

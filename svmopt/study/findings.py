@@ -12,6 +12,7 @@ from svmopt.study.yardstick import Yardstick
 
 IDENTITY = 1e-10  # two ways to write one quantity, relative to its terms; long sums take the rest of the digits
 SAME_OPTIMUM = 1e-5  # two certified w, each of which `solve` allows to be in doubt by 1e-6
+LEAD_INS = {DISAGREES: "found false: ", INCONCLUSIVE: "not settled: "}
 
 
 @dataclass(frozen=True)
@@ -54,10 +55,11 @@ def check_of(number: int, statement: str, findings: Iterable[Finding]) -> Check:
         for finding in findings:
             found.append(finding)
     except (NotCertifiedError, InputError) as refusal:
-        found.append(Finding(f"a related problem was not solved: {refusal}", INCONCLUSIVE))
+        found.append(Finding(f"a related problem was refused. {refusal}", INCONCLUSIVE))
     except (NotSeparableError, NoMinimizerError) as refusal:
-        found.append(Finding(f"a related problem should have an optimum: {refusal}", DISAGREES))
+        found.append(Finding(f"a related problem has an optimum. {refusal}", DISAGREES))
     order: tuple[Status, ...] = (DISAGREES, INCONCLUSIVE, AGREES, DOES_NOT_APPLY)
     status = order[min((order.index(each.status) for each in found), default=-1)]
     error = max((each.error for each in found if each.error is not None), default=None)
-    return Check(number, statement, status, error, "; ".join(each.claim for each in found if each.status == status))
+    claims = "; ".join(dict.fromkeys(each.claim for each in found if each.status == status))
+    return Check(number, statement, status, error, LEAD_INS.get(status, "") + claims)

@@ -52,13 +52,14 @@ def run_form(optimum: Yardstick, form: str, solver: str | None) -> Run:
         return Run(form, DOES_NOT_APPLY, str(refusal))
     best = run = Run(form, INCONCLUSIVE, "the solver gave no answer") if raw is None else _of_raw(optimum, form, raw)
     # Solvers get a penalised intercept as a column of ones, so only the control tries the model's own way to write it.
-    if (run.status != AGREES or problem.intercept == "penalized") and _fails_control(problem, form, solver):
+    if (run.status != AGREES or problem.intercept == "penalized") and _fails_control(problem, form):
         return replace(run, status=DISAGREES, note=MISSED_CONTROL)
 
     resolution = NO_EXCUSE * (SAME_VALUE * optimum.objective_unit + optimum.model_rounding)
     claims: list[float] = []
+    trusted = conic.solver_name(solver) == conic.DEFAULT_SOLVER
     while raw is not None and run.status != AGREES:
-        if raw.converged and abs(raw.objective - optimum.solution.objective) > resolution:
+        if trusted and raw.converged and abs(raw.objective - optimum.solution.objective) > resolution:
             if any(math.isclose(raw.objective, claim, rel_tol=REPEATED) for claim in claims):
                 return replace(run, status=DISAGREES, note="the solver converged to this value in two different units")
             claims.append(raw.objective)
@@ -98,17 +99,20 @@ def _descended(optimum: Yardstick) -> Run:
     return replace(run, status=INCONCLUSIVE, note=f"not yet converged: {100 * gap:.2g}% above the dual bound")
 
 
-def _fails_control(problem: Problem, form: str, solver: str | None) -> bool:
-    """Whether the form is wrong on the control problem, as `solve` runs it or as `formulate` hands it out."""
+def _fails_control(problem: Problem, form: str) -> bool:
+    """Whether the form is wrong on the control problem, as `solve` runs it or as `formulate` hands it out.
+
+    The form is on trial and not the solver, so the default one is used. Others miss even here.
+    """
     control = Yardstick(solve(control_for(problem)))
-    raw = next(_answers(control, form, solver), None)
+    raw = next(_answers(control, form, None), None)
     missed = raw is None or _miss(_of_raw(control, form, raw)) > NO_EXCUSE
     if missed and raw is not None and raw.converged:
         return True
     exact_penalty = form == "hinge" and isinstance(problem, HardMarginSVM)
     penalty = 2 * float(np.max(control.svm.alpha / control.problem.sample_weight)) if exact_penalty else None
     model = formulate(control.problem, form, penalty=penalty)
-    conic.run(model, solver)
+    conic.run(model, None)
     if model.problem.status != "optimal":  # a solver that is broken, or cut short, is no fault of the form's
         return str(model.problem.status).startswith(("unbounded", "infeasible"))
     value = np.float64(model.problem.solution.opt_val)

@@ -139,7 +139,7 @@ def extremes_of_C(evidence: Evidence) -> Iterator[Finding]:
     zero = solve(SoftMarginSVM(**data, C=0.0))
     any_b = (-math.inf, math.inf) if problem.intercept == "free" else (0, 0)
     yield true("C = 0 gives w = 0 with any b", zero.w_norm == 0 and zero.b_interval == any_b)
-    if _affordable(problem):
+    if problem.kernel is None:  # a kernel's model is the same one, on a dense factor that makes it slow
         run = run_form(Yardstick(zero), "hinge", evidence.solver)
         yield borne_out("CVXPY finds w = 0 at C = 0", run, run.w_error)
 
