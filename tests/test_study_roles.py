@@ -89,6 +89,22 @@ def test_roles_survive_rounding_scale_and_storage(seed):
         np.testing.assert_allclose(roles.alpha_max / C, expected.alpha_max, atol=1e-9)
 
 
+def test_a_tiny_C_leaves_noise_in_alpha_that_is_no_role():
+    X, y = grid(229)
+    tiny, larger = (support_roles(solve(svmopt.SoftMarginSVM(X, y, C))) for C in (1e-6, 1e-3))
+    assert tiny.sometimes.tolist() == larger.sometimes.tolist() != []
+
+
+def test_unequal_columns_leave_noise_in_alpha_that_is_no_role():
+    X, y = grid(368)
+    stretched, milder = (support_roles(solve(svmopt.SoftMarginSVM(X * [1, scale], y))) for scale in (1000, 10))
+    assert stretched.sometimes.tolist() == milder.sometimes.tolist() != []
+
+
+def test_no_cost_has_no_support():
+    assert support_roles(solve(svmopt.SoftMarginSVM(*grid(0), 0))).never.tolist() == list(range(10))
+
+
 def test_a_crowded_margin():
     X = np.random.default_rng(0).normal(size=(200, 3))
     roles = support_roles(solve(svmopt.SoftMarginSVM(X, np.arange(200) < 10)))

@@ -7,8 +7,9 @@ what the proof states, in exact arithmetic. A number is text, "p" or "p/q", in d
 import decimal
 import json
 import sys
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from fractions import Fraction
+from functools import lru_cache
 from math import isqrt, lcm
 from operator import mul
 from typing import Any, NamedTuple
@@ -264,7 +265,8 @@ def _enclosure(data: Data, answer: Any) -> None:
     alpha, caps = data.feasible(answer["alpha"])
     y, used = [e[0] for _, _, e in data.constraints], [i for i, a in zip(data.rows, alpha, strict=True) if a]
     [signed], below = whole([[each for each in data.coefficients(alpha)[0] if each]])
-    sums = [Fraction(dot(signed, _rbf(data, i, used, precision)), below << precision) for i in data.rows]
+    kernel = _rbf(data, precision)
+    sums = [Fraction(dot(signed, (kernel(i, j) for j in used)), below << precision) for i in data.rows]
     found = bounds(y, alpha, caps, sums, data.intercept, precision)
     ends = zip(table([answer["b_interval"]], 1, 2)[0], found.ends, strict=True)
     require(all(abs(stated - end) + found.reach <= radius for stated, end in ends), "b_interval is not enclosed")
@@ -287,19 +289,21 @@ def _enclosure(data: Data, answer: Any) -> None:
     require(all(len(set(group)) == 1 for group in twins.values()), "twins are treated differently")
     # α differs from the optimum only on the open rows, and there by at most ‖w − w*‖/√(least eigenvalue).
     rows = list(open_rows.values())
-    gram = [_rbf(data, i, rows[: k + 1], precision) for k, i in enumerate(rows)]
+    gram = [[kernel(i, j) for j in rows[: k + 1]] for k, i in enumerate(rows)]
     require(_exceeds(gram, (found.reach / radius) ** 2, precision), "α is not enclosed")
 
 
-def _rbf(data: Data, i: int, columns: list[int], precision: int) -> list[int]:
+def _rbf(data: Data, precision: int) -> Callable[[int, int], int]:
     """2^precision · K(xᵢ, xⱼ), to within KERNEL_ERROR: `decimal` rounds each step correctly, with digits to spare."""
     context = decimal.Context(precision // 3 + 10, decimal.ROUND_HALF_EVEN, -999_999, 999_999, traps=[])
-    rate, result = data.gamma / data.below**2, []
-    for j in columns:
-        squared = sum((a - b) ** 2 for a, b in zip(data.X[i], data.X[j], strict=True))
+    rate, norms = data.gamma / data.below**2, [dot(x, x) for x in data.X]
+
+    @lru_cache(maxsize=1 << 16)
+    def at(squared: int) -> int:
         value = context.exp(context.divide(-rate.numerator * squared, rate.denominator))
-        result.append(int(context.multiply(value, 1 << precision)))
-    return result
+        return int(context.multiply(value, 1 << precision))
+
+    return lambda i, j: at(norms[i] + norms[j] - 2 * dot(data.X[i], data.X[j]))
 
 
 def _exceeds(lower: list[list[int]], least: Fraction, precision: int) -> bool:

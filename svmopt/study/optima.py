@@ -14,6 +14,7 @@ from svmopt.arrays import EPS, Array, Indices, dense
 from svmopt.errors import InputError, NotCertifiedError
 from svmopt.kernels import RBF
 from svmopt.problems import BinarySVM
+from svmopt.programs.program import Program
 from svmopt.programs.rows import FeatureRows
 from svmopt.programs.translation import program_of
 from svmopt.solutions.svm import SVMSolution
@@ -90,11 +91,18 @@ def optima_of(solution: SVMSolution) -> Optima:
     problem, rows = solution.problem, np.union1d(solution.on_margin, solution.unresolved)
     group, first = _twins(problem, rows)
     alpha, share = (np.bincount(group, each[rows]).astype(float) for each in (solution.alpha, problem.sample_weight))
-    rounding = ROUNDINGS * EPS * float(solution.alpha.sum())
+    if not len(rows):
+        return Optima(rows, group, alpha, share, alpha, [])
+    program = program_of(problem)
+    # α is uncertain by the rounding of its own sums, and by any change too small to show in a margin.
+    A = program.A.take(first)
+    squares = A.column_scale**2 if isinstance(A, FeatureRows) else A.diagonal()
+    rounding = ROUNDINGS * EPS * (float(solution.alpha.sum()) + 1 / float(squares[squares > 0].min(initial=np.inf)))
     noise, circuits = np.minimum(rounding, MAX_NOISE * alpha), []
     # The RBF kernel maps distinct points to independent vectors.
     if len(first) > 1 and not isinstance(problem.kernel, RBF):
-        equations, condition = _dependence(problem, first)
+        equations, condition = _dependence(program, first)
+        noise = np.minimum(condition * rounding, MAX_NOISE * alpha)
         labels = connected_components(sparse.block_array([[None, equations.T], [equations, None]]), directed=False)[1]
         of_group, of_equation = labels[: len(first)], labels[len(first) :]
         for label in np.flatnonzero(np.bincount(of_group) > 1):
@@ -130,9 +138,9 @@ def _twins(problem: BinarySVM, rows: Indices) -> tuple[Indices, Indices]:
     return group, rows[np.unique(group, return_index=True)[1]]
 
 
-def _dependence(problem: BinarySVM, rows: Indices) -> tuple[sparse.csr_array, float]:
+def _dependence(program: Program, rows: Indices) -> tuple[sparse.csr_array, float]:
     """Independent equations that a change of α must meet, each solved for one row; and their condition number."""
-    span = _span(problem, rows)
+    span = _span(program, rows)
     lengths = np.linalg.norm(span, axis=1)
     _, R, order = linalg.qr((span / lengths[:, None]).T, mode="raw", pivoting=True)
     pivots = np.abs(R.diagonal())
@@ -147,9 +155,8 @@ def _dependence(problem: BinarySVM, rows: Indices) -> tuple[sparse.csr_array, fl
     return sparse.csr_array(solved[:, np.argsort(order)]), float(1 / pivots[rank - 1])
 
 
-def _span(problem: BinarySVM, rows: Indices) -> Array:
+def _span(program: Program, rows: Indices) -> Array:
     """Rows with the dependences of (yφ(x), y), each column on the scale of its own rounding error."""
-    program = program_of(problem)
     A, E = program.A, program.E[rows]
     columns = np.unique(A.X[rows].nonzero()[1]) if isinstance(A, FeatureRows) else rows
     if len(rows) * len(columns) > MAX_ENTRIES:

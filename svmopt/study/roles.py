@@ -71,8 +71,8 @@ def support_roles(solution: SVMSolution) -> SupportRoles:
     # A twin holds least when the others are full, and most when they are empty.
     rows, group, problem = optima.rows, optima.group, solution.problem
     alpha, noise, weight = solution.alpha[rows], optima.noise[group], problem.sample_weight[rows]
-    cap, has_twins = problem.C * weight, np.bincount(group)[group] > 1
-    others = np.where(has_twins, problem.C, 0.0) * (optima.share[group] - weight)
+    cap, rest = problem.C * weight, optima.share[group] - weight
+    others = np.where(rest > 0, problem.C, 0.0) * rest
     alpha_min, alpha_max = solution.alpha.copy(), solution.alpha.copy()
     alpha_min[rows] = _snapped(np.clip(low[group] - others, 0, alpha), alpha, np.zeros(len(rows)), noise)
     alpha_max[rows] = _snapped(np.clip(high[group], alpha, cap), alpha, cap, noise)
