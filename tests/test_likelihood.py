@@ -244,3 +244,8 @@ def test_cvxpy_takes_over_and_a_refusal_holds_the_best_answer(monkeypatch):
 def test_measurements_as_labels_are_refused_at_once():
     with pytest.raises(svmopt.InputError, match="not measurements"):
         solve(SoftmaxRegression(np.zeros((8000, 1)), np.arange(8000)))
+
+
+def test_overflow_gives_no_false_bound():
+    problem = SoftmaxRegression(PAIR[0] * 1e200, PAIR[1])
+    assert solve(problem, "subgradient").certificate.dual_value <= solve(SoftmaxRegression(*PAIR, 0)).objective

@@ -48,7 +48,9 @@ def judge_likelihood(basis: Basis, fit: Fit) -> LikelihoodCertificate:
     penalty_rounding = 64 * EPS * program.ridge * np.linalg.norm(fit.V[:, program.ridge > 0])
     rounding = (np.abs(fit.residual) * relative) @ program.magnitudes + penalty_rounding
     rounding += _unseen(fit)
-    ratios = np.divide(gradient, rounding, out=np.where(gradient == 0, 0.0, np.inf), where=rounding > 0)
+    ratios = np.divide(
+        gradient, rounding, out=np.where(gradient == 0, 0.0, np.inf), where=(rounding > 0) & (rounding < np.inf)
+    )
 
     dual, error, decrement = 0.0, math.inf, None
     if program.lam > 0:
@@ -78,9 +80,9 @@ def is_recession(program: Likelihood, direction: Array) -> bool:
 
 
 def _unseen(fit: Fit) -> Array:
-    """A gradient too small to matter: one rounding of a class's whole residual, at each column's mean size."""
+    """What a rare column takes on from those it is collinear with: one rounding of a class's whole residual."""
     program = fit.program
-    return np.asarray(EPS * np.outer(np.abs(fit.residual).sum(axis=1), program.s @ program.magnitudes))
+    return np.asarray(EPS * np.outer(np.abs(fit.residual).sum(axis=1), np.sqrt(program.s @ program.Z**2)))
 
 
 def _entropy_dual(fit: Fit) -> float:

@@ -94,7 +94,7 @@ def _well_conditioned(program: Likelihood) -> bool:
 
 def _row_space(X: Array) -> Array:
     """An orthonormal basis of the rows of X. Each column is judged on its own scale."""
-    lengths = np.linalg.norm(X, axis=0)
+    lengths = np.hypot.reduce(X, axis=0, initial=0.0)  # which cannot overflow, as a sum of squares can
     lengths[lengths == 0] = 1
     _, R, order = linalg.qr(X / lengths, mode="raw", pivoting=True)
     rank = int(np.count_nonzero(np.abs(R.diagonal()) > COLLINEAR))
@@ -118,6 +118,6 @@ def _whitened(program: Likelihood, ZB: Array, B: Array) -> Array:
         return B
     penalty = np.diag(np.sqrt(program.ridge[-B.shape[1] :]))  # B is orthonormal, but for a free intercept
     _, R, order = linalg.qr(np.vstack([ZB * np.sqrt(program.s)[:, None], penalty]), mode="raw", pivoting=True)
-    least = EPS * np.linalg.norm(R, axis=0) + np.finfo(float).tiny
+    least = EPS * np.abs(R).max(axis=0) + np.finfo(float).tiny
     np.fill_diagonal(R, np.where(np.abs(R.diagonal()) < least, least, R.diagonal()))
     return np.asarray(linalg.solve_triangular(R, B[:, order].T, trans="T").T)

@@ -23,6 +23,7 @@ MAX_REFUSALS = 40  # by the certificate; a class that is all but separated goes 
 MAX_TRIALS = 60  # of the line search
 # A step that moves no score by more than this changes the curvature too little to overshoot.
 SAFE_MOVE = 0.25
+LAST_MOVE = 1e-5  # a larger move leaves an error of its square, in scores that the objective may be too coarse to show
 # Relative to the objective, a step that promises less than SETTLED ends at the optimum to within rounding. One that
 # promises less than SLIGHT, and has stopped shrinking, is held up by rounding or is leaving for infinity.
 SETTLED, SLIGHT = 1e-15, 1e-9
@@ -38,7 +39,7 @@ def newton(basis: Basis, start: Array | None, method: str) -> LikelihoodSolution
         given = program.at(basis.least_norm(start))
         fit = given if given.objective < fit.objective else fit
     curvature: Curvature | None = None
-    last_promise, refusals = math.inf, 0
+    last_promise, last_move, refusals = math.inf, math.inf, 0
     for count in range(MAX_STEPS):
         progress.report("Newton steps", count)
         if program.lam == 0:
@@ -51,7 +52,8 @@ def newton(basis: Basis, start: Array | None, method: str) -> LikelihoodSolution
         if not fit.objective <= 2 * origin.objective:  # the scores are all rounding error
             fit = last
             break
-        if promise <= SETTLED * fit.objective or last_promise / 100 <= promise <= SLIGHT * fit.objective:
+        settled = promise <= SETTLED * fit.objective or last_promise / 100 <= promise <= SLIGHT * fit.objective
+        if settled and not LAST_MOVE < move < last_move / 2:
             solution = likelihood_solution(basis, fit.V - fit.V.mean(axis=0), method)
             if solution.certificate.certified:
                 return solution
@@ -62,7 +64,7 @@ def newton(basis: Basis, start: Array | None, method: str) -> LikelihoodSolution
                 break
             if refusals % 8 == 2:  # rounding in the long steps may have left the basis's span
                 fit = program.at(basis.least_norm(fit.V))
-        last_promise = promise
+        last_promise, last_move = promise, move
     return likelihood_solution(basis, fit.V - fit.V.mean(axis=0), method)
 
 
