@@ -16,7 +16,7 @@ def load(folder: Path, name: str, standardize: bool = False) -> tuple[Any, Any]:
         part = slice(*(int(end) if end else None for end in (rows or ":").split(":")))
         X, y = (array[part] for array in getattr(datasets, f"load_{bundled}")(return_X_y=True))
     elif name.endswith(".csv"):
-        table = pd.read_csv(folder / name, float_precision="round_trip")
+        table = pd.read_csv(folder / name, dtype=str)
         X, y = np.ascontiguousarray(table.iloc[:, :-1], dtype=float), np.array(table.iloc[:, -1].tolist())
     else:
         X, y = datasets.load_svmlight_file(str(folder / name))

@@ -19,6 +19,7 @@ Block: TypeAlias = Callable[[Indices, Indices], Array]
 # ‖x − z‖² = ‖x‖² + ‖z‖² − 2x·z is one matrix product, but it loses γ‖x‖² roundings to cancellation.
 # Past this many, the differences are taken one by one.
 MAX_CANCELLATION = 128.0
+MAX_DEGREE = 1_000  # past this, the power of anything above 2 overflows
 TILE_COLUMNS = 512
 DENSE_ABOVE = 0.02  # a product of two sparse matrices is slower than the dense one above this density
 
@@ -46,8 +47,8 @@ class Polynomial:
     coef0: float | Fraction = 1.0
 
     def __post_init__(self) -> None:
-        if not isinstance(self.degree, Integral) or isinstance(self.degree, bool) or self.degree < 1:
-            raise InputError(f"degree is {self.degree!r}, but it must be an integer of at least 1.")
+        if not isinstance(self.degree, Integral) or isinstance(self.degree, bool) or not 1 <= self.degree <= MAX_DEGREE:
+            raise InputError(f"degree is {self.degree!r}, but it must be an integer from 1 to {MAX_DEGREE}.")
         validation.number("gamma", self.gamma, positive=True)
         validation.number("coef0", self.coef0, signed=True)
 

@@ -90,7 +90,7 @@ def _value_rounding(program: Program, point: Point) -> float:
     rows = rows[size[rows] != 0]
     if not len(rows):
         return 0.0
-    errors = size[rows] * program.A.apply_terms(point.v, rows) * EPS / 2
+    errors = size[rows] * program.A.apply_terms(point.v, rows) * EPS / 4
     return float(
         linalg.norm(errors, check_finite=False)
         * np.linalg.norm(size / size.max())

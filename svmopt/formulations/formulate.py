@@ -16,8 +16,8 @@ from svmopt.programs.rows import factor
 if TYPE_CHECKING:
     from svmopt.formulations.formulation import Formulation
 
-MAX_KERNEL_ROWS = 2_000  # the model is dense in n × n, and an interior-point solve then takes about a minute
-MAX_ENTRIES = 20_000_000  # CVXPY and the solver take about 200 bytes for each
+MAX_ORDER = 2_000  # of the dense block that an interior-point solver factors at every step
+MAX_ENTRIES = 5_000_000  # CVXPY and the solver take about 200 bytes for each
 
 
 def formulate(problem: Problem, form: str = "primal", *, penalty: float | None = None) -> "Formulation":
@@ -57,14 +57,23 @@ def forms_of(problem: Problem) -> tuple[str, ...]:
 
 def require_small(problem: Problem) -> None:
     """Refuse a problem that is too large for CVXPY, before any memory is taken."""
+    if excess := excess_size(problem):
+        raise InputError(f'The CVXPY model would have {excess}. Use method="auto".')
+
+
+def excess_size(problem: Problem) -> str | None:
+    """The limit on CVXPY models that a problem breaks, in words."""
     n, X = len(problem.rows), problem.X
+    copies = 1 if problem.binary else len(problem.classes)
     if getattr(problem, "kernel", None) is not None:
-        size, limit, unit = n, MAX_KERNEL_ROWS, "rows with a kernel"
+        sizes = [(n, MAX_ORDER, "rows with a kernel")]
     else:
-        copies = 1 if problem.binary else 2 * len(problem.classes)
-        size, limit, unit = copies * ((X.nnz if sparse.issparse(X) else X.size) + sum(X.shape)), MAX_ENTRIES, "entries"
-    if size > limit:
-        raise InputError(f'The CVXPY model would have {size:,} {unit}, past the limit of {limit:,}. Use method="auto".')
+        entries = (X.nnz if sparse.issparse(X) else X.size) + sum(X.shape)
+        sizes = [
+            ((2 * copies - 1) * entries, MAX_ENTRIES, "entries"),
+            (copies * min(n, X.shape[1]), MAX_ORDER, "rows and at least as many weights"),
+        ]
+    return next((f"{size:,} {unit}, past the limit of {limit:,}" for size, limit, unit in sizes if size > limit), None)
 
 
 def svm_data(problem: SVM, form: str) -> Matrix:

@@ -152,6 +152,8 @@ class KernelRows:
         return float(u @ Av)
 
     def apply_terms(self, v: Array, rows: Indices) -> Array:
+        if self.held is not None:
+            return np.asarray(np.abs(self.held[rows]) @ np.abs(v))
         used = np.flatnonzero(v)
         sizes = np.abs(v[used])
         terms = self.kernel.times(self.index[rows], self.index[used], sizes, absolute=True)

@@ -1,7 +1,6 @@
 """Solve an SVM: reach a good point by the chosen method, finish it, and certify it or refuse."""
 
 import math
-from contextlib import suppress
 from dataclasses import replace
 from typing import TypeAlias
 
@@ -11,7 +10,8 @@ from scipy import sparse
 from svmopt import progress
 from svmopt.arrays import Array, Mask
 from svmopt.certificates.separability import not_separable
-from svmopt.errors import InputError, NotCertifiedError
+from svmopt.errors import NotCertifiedError
+from svmopt.formulations.formulate import excess_size
 from svmopt.kernels import RBF
 from svmopt.problems import SVM, BinarySVM, HardMarginSVM
 from svmopt.programs.program import Point
@@ -44,8 +44,9 @@ def solve_svm(problem: SVM, method: str, solver: str | None, warm_start: Answer 
 
     if method != "auto":
         answer = attempts.by_cvxpy(method, solver, margin_guess(problem, cache_mb))
-    elif (answer := attempts.by_engine(warm_start, cache_mb)) is None and not attempts.exhausted:
-        with suppress(InputError):  # too large for CVXPY
+    else:
+        answer = attempts.by_engine(warm_start, cache_mb)
+        if answer is None and not attempts.exhausted and not excess_size(problem):
             answer = attempts.by_cvxpy("primal" if isinstance(attempts.whole.A, FeatureRows) else "dual", solver)
     if answer is None:
         raise attempts.refusal()
@@ -73,7 +74,7 @@ class Attempts:
         self.unit = float(self.whole.target[0])
         self.best: Answer | None = None
         self.reason = "the solver returned no answer"
-        self.exhausted = False  # the finish in fractions has had its turn, so that no other start can do better
+        self.exhausted = False  # the optimum was found and refused, so that no other start can do better
 
     def by_engine(self, warm_start: Answer | None, cache_mb: float) -> Answer | None:
         program = self.merged.program
@@ -122,6 +123,7 @@ class Attempts:
             if answer and finished.doubt <= SETTLED:
                 return answer
             if answer and finished.w_doubt > TOLERABLE and isinstance(self.whole.A, FeatureRows):
+                self.exhausted = True
                 answer, self.reason = (
                     None,
                     f"rounding could have moved w or a margin by {finished.w_doubt:.0e} of its size",

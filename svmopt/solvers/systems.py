@@ -12,7 +12,7 @@ MAX_CG_STEPS = 2_000
 
 
 def solve_positive(H: Array, right: Array) -> Array:
-    """H⁻¹ right, where H may be singular by rounding: its diagonal is then raised until it factors."""
+    """H⁻¹ right, from H's upper triangle. If rounding has made H singular, its diagonal is raised until it factors."""
     diagonal = H.diagonal().copy()
     for lift in (1e2, 1e4, 1e7, 1e10):
         _, solution, failed = lapack.dposv(H.T, right, lower=True)

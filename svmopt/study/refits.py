@@ -15,7 +15,6 @@ from svmopt.programs.program import Point, Program
 from svmopt.programs.rows import MAX_GRAM_ROWS, KernelRows
 from svmopt.solvers.finish.face import Face
 from svmopt.solvers.finish.intercepts import canonical_intercept
-from svmopt.solvers.finish.pivoting import objections
 from svmopt.solvers.svm import SETTLED
 from svmopt.study.withdrawal import append, remove, solve_basis, withdraw
 
@@ -65,7 +64,7 @@ class Refits:
             canonical = _canonical(program, point)
             shortfall = program.shortfall(canonical)
             balanced = np.abs(canonical.alpha @ program.E) <= balance_rounding(program, self.point.alpha)
-            settled = objections(program, canonical.alpha, shortfall) <= self.rounding
+            settled = program.objections(canonical.alpha, shortfall) <= self.rounding
             if balanced.all() and settled.all():
                 return 1 - float(shortfall[row]) if self._sharp(canonical.alpha, shortfall, row) else None
         return None

@@ -5,6 +5,7 @@ The Hessian in (v, b) is diag(I, 0) + σ Σ share (a, e)(a, e)ᵀ, summed over t
 
 import numpy as np
 from scipy import sparse
+from scipy.linalg import blas
 
 from svmopt.arrays import BLOCK_ENTRIES, Array, Indices, Mask, blocks, dense_rows
 from svmopt.programs.program import Program
@@ -13,7 +14,8 @@ from svmopt.solvers.systems import conjugate_gradients, solve_positive
 
 DAMPING = 1e-9  # the curvature lent to b, relative to one row's, for when no free row gives it any
 MAX_SPARSE_ORDER = 1_000  # above this order, a sparse system is quicker by conjugate gradients
-CG_ACCURACY = 1e-5
+CG_ACCURACY = 1e-4
+VERY_SPARSE = 0.07  # below this density, a sparse product builds the Hessian sooner than a dense one
 MIN_UPDATE_WORK = 1e6  # a Hessian cheaper than this, in multiplications, is rebuilt rather than updated
 
 
@@ -22,8 +24,9 @@ class Directions:
 
     def __init__(self, program: Program) -> None:
         self.program, A = program, program.A
-        self._limit = MAX_SPARSE_ORDER if isinstance(A, FeatureRows) and sparse.issparse(A.X) else MAX_GRAM_ROWS
-        self._root = np.sqrt(program.share)
+        X = A.X if isinstance(A, FeatureRows) and sparse.issparse(A.X) else None
+        self._limit = MAX_GRAM_ROWS if X is None else MAX_SPARSE_ORDER
+        self._very_sparse = X is not None and X.nnz < VERY_SPARSE * X.shape[0] * X.shape[1]
         self._summed: Mask | None = None
         self._sum = np.zeros(0)
 
@@ -35,7 +38,7 @@ class Directions:
             return down_v, down_b / damping
         if not (isinstance(A, FeatureRows) and A.width <= min(self._limit, 2 * len(rows) + 64)):
             return self._by_rows(rows, sigma, down_v, down_b, damping)
-        H = sigma * self._outer_products(A, free, rows)
+        H = sigma * self._outer_products(A, free, rows).T
         diagonal = H.ravel()[:: len(H) + 1]
         diagonal[: A.width] += 1
         diagonal[A.width :] += damping
@@ -47,24 +50,26 @@ class Directions:
         if self._summed is not None and len(rows) * A.width**2 > MIN_UPDATE_WORK:
             changed = (free != self._summed).nonzero()[0]
         if len(changed) < len(rows):
-            self._sum += self._over(A, changed[free[changed]])
-            self._sum -= self._over(A, changed[~free[changed]])
+            self._add(A, changed[free[changed]], 1.0)
+            self._add(A, changed[~free[changed]], -1.0)
         else:
-            self._sum = self._over(A, rows)
+            self._sum = np.zeros((A.width + self.program.E.shape[1],) * 2, order="F")
+            self._add(A, rows, 1.0)
         self._summed = free
         return self._sum
 
-    def _over(self, A: FeatureRows, rows: Indices) -> Array:
-        """Σ share (a, e)(a, e)ᵀ over some rows, a block at a time."""
-        order = A.width + self.program.E.shape[1]
-        total = np.zeros((order, order))
+    def _add(self, A: FeatureRows, rows: Indices, sign: float) -> None:
+        """Add sign Σ share (a, e)(a, e)ᵀ over some rows to the lower triangle of the sum."""
+        order, share = len(self._sum), self.program.share
+        E = self.program.E.take(rows, axis=0) * A.signs[rows, None]  # the signs square away
+        if self._very_sparse and len(rows) > order:
+            Z = sparse.hstack([A.X[rows], sparse.csr_array(E)], format="csr")
+            self._sum += (Z.T @ Z.multiply(sign * share[rows, None]).tocsr()).toarray()
+            return
         for part in blocks(len(rows), max(BLOCK_ENTRIES // order, order)):
-            some = rows[part]
-            E = self.program.E.take(some, axis=0) * A.signs[some, None]  # the signs square away
-            Z = np.concatenate([dense_rows(A.X, some), E], axis=1)
-            Z *= self._root[some, None]
-            total += Z.T @ Z
-        return total
+            Z = np.concatenate([dense_rows(A.X, rows[part]), E[part]], axis=1)
+            Z *= np.sqrt(share[rows[part], None])
+            self._sum = blas.dsyrk(sign, Z.T, 1.0, self._sum, lower=True, overwrite_c=True)
 
     def _by_rows(
         self, rows: Indices, sigma: float, down_v: Array, down_b: Array, damping: float
@@ -83,7 +88,9 @@ class Directions:
             def times(y: Array) -> Array:
                 return part.apply(part.pull(y)) + give * y
 
-            Y = np.column_stack([conjugate_gradients(times, diagonal, column, CG_ACCURACY) for column in right.T])
+            # dv is what is left of down_v after a cancellation, which deepens as σ grows.
+            accuracy = max(CG_ACCURACY * float(np.mean(give / diagonal)), 1e-13)
+            Y = np.column_stack([conjugate_gradients(times, diagonal, column, accuracy) for column in right.T])
         db = down_b
         if len(db):
             db = solve_positive(E.T @ Y[:, 1:] + DAMPING * damping * np.eye(len(db)), down_b - Y[:, 0] @ E)

@@ -17,7 +17,7 @@ from svmopt.solvers.finish.face import Face
 FAINT = 1e-11
 MAX_FAINT_PIVOTS = 30
 NEGLIGIBLE = 1e-11  # a multiplier that moves this little, relative to the others, is standing still
-MAX_WORK = 2e12  # the budget for one call, in multiplications: a minute or two
+MAX_WORK = 3e11  # the budget for one call, in multiplications: about a minute
 
 
 class Stalled(Exception):
@@ -32,9 +32,6 @@ class Unbounded(Exception):
 
     def __init__(self, weights: Array) -> None:
         self.weights = weights
-
-
-objections = Program.objections
 
 
 def ties(program: Program, point: Point, shortfall: Array, unit: float) -> Mask:
@@ -52,7 +49,7 @@ def pivot(program: Program, point: Point, unit: float) -> tuple[Point, Face]:
     work, faint = 0.0, 0
     for count in range(100 + 6 * min(len(program), len(rows) + 10 * program.A.width)):
         progress.report("Finishing", count)
-        work += (len(rows) + 30) ** 2 * program.A.width + 100 * len(program)
+        work += len(rows) * min(len(rows), program.A.width, 1500) ** 2 + 1000 * len(program)
         if work > MAX_WORK:
             break
         face = Face(program, rows)
