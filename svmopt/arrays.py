@@ -33,8 +33,11 @@ def dense_rows(X: Matrix, rows: Indices) -> Array:
     return result
 
 
-def compact(X: Matrix, density: float) -> Matrix:
-    """X made dense if more than this fraction of it is stored, as dense products are far faster."""
+def compact(X: Matrix, density: float = 0.5) -> Matrix:
+    """X made dense if more than this fraction of it is stored, as dense products are far faster.
+
+    Above the default, the dense matrix takes hardly more memory.
+    """
     return dense(X) if sparse.issparse(X) and X.nnz > density * X.shape[0] * X.shape[1] else X
 
 

@@ -9,7 +9,7 @@ from functools import cached_property
 from typing import TypeAlias
 
 import numpy as np
-from scipy import linalg, sparse
+from scipy import linalg
 
 from svmopt.arrays import (
     BLOCK_ENTRIES,
@@ -36,6 +36,7 @@ class FeatureRows:
     X: Matrix
     signs: Array
     bias_columns: tuple[int, ...] = ()  # the coordinates of v that are penalised intercepts, and no part of w
+    known_scale: Array | None = None  # `column_scale`, if the problem has measured it already
 
     def __len__(self) -> int:
         return len(self.signs)
@@ -52,13 +53,15 @@ class FeatureRows:
     @cached_property
     def column_scale(self) -> Array:
         """The largest magnitude in each column."""
+        if self.known_scale is not None:
+            return self.known_scale
         if not len(self):
             return np.zeros(self.width)
         low, high = column_range(self.X)
         return np.maximum(-low, high)
 
     def take(self, rows: Indices) -> "FeatureRows":
-        stays_sparse = sparse.issparse(self.X) and len(rows) * self.width > SMALL_ENTRIES
+        stays_sparse = not isinstance(self.X, np.ndarray) and len(rows) * self.width > SMALL_ENTRIES
         X = self.X[rows] if stays_sparse else dense_rows(self.X, rows)
         return FeatureRows(X, self.signs[rows], self.bias_columns)
 
@@ -82,10 +85,15 @@ class FeatureRows:
 
     def pull_terms(self, alpha: Array) -> Array:
         """|A|ᵀ |α|: the size of the terms that `pull` adds up."""
-        support = np.flatnonzero(alpha)
+        if not isinstance(self.X, np.ndarray):
+            return np.asarray(
+                (self._transpose if self.X.data.min(initial=0) >= 0 else abs(self._transpose)) @ abs(alpha)
+            )
+        support = (alpha != 0).nonzero()[0]
         total = np.zeros(self.width)
-        for part in blocks(len(support), len(support) if sparse.issparse(self.X) else BLOCK_ENTRIES // self.width):
-            total += np.abs(alpha[support[part]]) @ abs(self.take(support[part]).X)
+        for part in blocks(len(support), BLOCK_ENTRIES // self.width):
+            X = self.X.take(support[part], axis=0)
+            total += np.abs(alpha[support[part]]) @ np.abs(X, out=X)
         return total
 
     def roundings(self, v: Array) -> float:

@@ -15,7 +15,6 @@ from svmopt.problems import SVM, BinarySVM, MulticlassSVM
 from svmopt.programs.program import Point, Program
 from svmopt.programs.rows import FeatureRows, KernelRows, Rows
 
-DENSE_ABOVE = 0.5  # above this density, the dense matrix takes hardly more memory
 MAX_MULTICLASS_ENTRIES = 100_000_000  # stored entries of A and E: about 1.2 GB
 
 
@@ -67,13 +66,16 @@ def write_point(problem: SVM, w: Array, offset: Array | float, alpha: Array) -> 
 
 
 def _features(problem: SVM) -> Matrix:
-    X = compact(problem.X, DENSE_ABOVE)
+    X = compact(problem.X)
     return with_ones(X) if problem.intercept == "penalized" else shifted(X, problem.centre)
 
 
-def _bias_columns(problem: SVM, blocks: int) -> tuple[int, ...]:
-    d = problem.X.shape[1]
-    return tuple(range(d, blocks * (d + 1), d + 1)) if problem.intercept == "penalized" else ()
+def _feature_rows(problem: SVM, X: Matrix, signs: Array, blocks: int) -> FeatureRows:
+    low, high = problem.column_range
+    scale, d = np.maximum(problem.centre - low, high - problem.centre), len(low)
+    if problem.intercept == "penalized":
+        return FeatureRows(X, signs, tuple(range(d, X.shape[1], d + 1)), np.tile(np.append(scale, 1), blocks))
+    return FeatureRows(X, signs, (), np.tile(scale, blocks))
 
 
 def _caps(problem: SVM) -> Array:
@@ -84,7 +86,7 @@ def _binary(problem: BinarySVM) -> Program:
     y, n = problem.signs, len(problem.y)
     A: Rows
     if problem.kernel is None:
-        A = FeatureRows(_features(problem), y, _bias_columns(problem, 1))
+        A = _feature_rows(problem, _features(problem), y, 1)
     else:
         bias = float(problem.intercept == "penalized")
         A = KernelRows(Gram(problem.kernel, problem.X, problem.X), np.arange(n), y, bias)
@@ -109,5 +111,5 @@ def _multiclass(problem: MulticlassSVM) -> Program:
         return sparse.csr_array((X.data, columns, X.indptr), shape=(m, K * X.shape[1]))
 
     E = np.eye(K)[own] - np.eye(K)[rival] if problem.intercept == "free" else np.zeros((m, 0))
-    A = FeatureRows(in_block(own) - in_block(rival), np.ones(m), _bias_columns(problem, K))
+    A = _feature_rows(problem, in_block(own) - in_block(rival), np.ones(m), K)
     return Program.of(A, E, np.broadcast_to(problem.delta, m), _caps(problem)[samples], problem.sample_weight[samples])

@@ -5,10 +5,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy import sparse
 
-from svmopt.arrays import Array, Indices, Matrix, shifted
+from svmopt.arrays import Array, Indices, Matrix, compact, shifted
 from svmopt.problems import SVM
 from svmopt.programs.program import Point, Program
-from svmopt.programs.rows import KernelRows
+from svmopt.programs.rows import FeatureRows, KernelRows
 
 
 def first_twins(X: Matrix, groups: Indices, column_scale: Array) -> Indices:
@@ -33,7 +33,7 @@ def sample_twins(problem: SVM, groups: Indices) -> Indices:
     """`first_twins` for a problem's samples. Those of weight 0 are kept apart from the rest."""
     low, high = problem.column_range
     groups = np.where(problem.sample_weight > 0, groups, -1)
-    return first_twins(shifted(problem.X, problem.centre), groups, high / 2 - low / 2 + (high == low))
+    return first_twins(shifted(compact(problem.X), problem.centre), groups, high / 2 - low / 2 + (high == low))
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,7 +54,10 @@ class Merged:
             return Merged(whole, whole, first)
         place = np.maximum(kept.cumsum() - 1, 0)[first]
         share, cap = np.bincount(place, whole.share), np.bincount(place, whole.cap)
-        return Merged(whole, replace(whole.take(np.flatnonzero(kept)), share=share, cap=cap), place)
+        program = replace(whole.take(np.flatnonzero(kept)), share=share, cap=cap)
+        if isinstance(whole.A, FeatureRows) and isinstance(program.A, FeatureRows):
+            program = replace(program, A=replace(program.A, known_scale=whole.A.known_scale))
+        return Merged(whole, program, place)
 
     def gather(self, point: Point) -> Point:
         """A point of the whole program, as one of the merged."""

@@ -13,12 +13,11 @@ MAX_CG_STEPS = 2_000
 
 def solve_positive(H: Array, right: Array) -> Array:
     """H⁻¹ right, from H's upper triangle. If rounding has made H singular, its diagonal is raised until it factors."""
-    diagonal = H.diagonal().copy()
     for lift in (1e2, 1e4, 1e7, 1e10):
-        _, solution, failed = lapack.dposv(H.T, right, lower=True)
+        _, solution, failed = lapack.dposv(H.T, right, 1)
         if not failed:
             return np.asarray(solution)
-        H.flat[:: len(H) + 1] = diagonal * (1 + lift * EPS)
+        H.flat[:: len(H) + 1] *= 1 + lift * EPS
     return np.full(right.shape, np.nan)
 
 

@@ -3,11 +3,13 @@
 The Hessian in (v, b) is diag(I, 0) + σ Σ share (a, e)(a, e)ᵀ, summed over the free rows.
 """
 
+from typing import NamedTuple, TypeAlias
+
 import numpy as np
 from scipy import sparse
 from scipy.linalg import blas
 
-from svmopt.arrays import BLOCK_ENTRIES, Array, Indices, Mask, blocks, dense_rows
+from svmopt.arrays import BLOCK_ENTRIES, Array, Indices, Mask, blocks, dense, dense_rows
 from svmopt.programs.program import Program
 from svmopt.programs.rows import MAX_GRAM_ROWS, FeatureRows
 from svmopt.solvers.systems import conjugate_gradients, solve_positive
@@ -16,11 +18,51 @@ DAMPING = 1e-9  # the curvature lent to b, relative to one row's, for when no fr
 MAX_SPARSE_ORDER = 1_000  # above this order, a sparse system is quicker by conjugate gradients
 CG_ACCURACY = 1e-4
 VERY_SPARSE = 0.07  # below this density, a sparse product builds the Hessian sooner than a dense one
-MIN_UPDATE_WORK = 1e6  # a Hessian cheaper than this, in multiplications, is rebuilt rather than updated
+MAX_STACKED_WIDTH, MAX_STACKED_ENTRIES = 128, 300_000
 
 
-class Directions:
-    """Newton directions for one program. It keeps the last Hessian, as few rows change between steps."""
+class Step(NamedTuple):
+    """A move of x = (v, b), what it adds to each margin, and the objective's slope and ‖dv‖² along it."""
+
+    dx: Array
+    gain: Array
+    slope: float
+    curvature: float
+
+
+def directions_for(program: Program) -> "Directions":
+    A = program.A
+    if isinstance(A, FeatureRows) and A.width <= MAX_STACKED_WIDTH and len(A) * A.width <= MAX_STACKED_ENTRIES:
+        return StackedDirections(program, A)
+    return GeneralDirections(program)
+
+
+class StackedDirections:
+    """Newton steps for a small program, on one dense Z = (A, E). Here a call to NumPy costs more than its work."""
+
+    def __init__(self, program: Program, A: FeatureRows) -> None:
+        self.program = program
+        self._Z = np.empty((len(A), A.width + program.E.shape[1]), order="F")
+        np.multiply(dense(A.X), A.signs[:, None], out=self._Z[:, : A.width])
+        self._Z[:, A.width :] = program.E
+        self._weighted = np.multiply(self._Z, np.sqrt(program.share)[:, None], order="C")
+        self._base = np.concatenate([program.base, program.imbalance])
+        self._in_v = (np.arange(len(self._base)) < A.width) * 1.0
+        self._damping = DAMPING * float(program.share[0]) * (1 - self._in_v)
+        self._sigma, self._ridge = 0.0, np.zeros(0)
+
+    def step(self, x: Array, alpha: Array, free: Mask, sigma: float) -> Step:
+        if sigma != self._sigma:
+            self._sigma, self._ridge = sigma, np.diag(self._in_v + sigma * self._damping).T
+        down = alpha.dot(self._Z) + self._base - self._in_v * x
+        rows = self._weighted.compress(free, axis=0)
+        H = blas.dsyrk(sigma, rows.T, 1.0, self._ridge, 0, 1) if len(rows) else self._ridge.copy()
+        dx = solve_positive(H.T, down)
+        return Step(dx, self._Z.dot(dx), -down.dot(dx), dx.dot(self._in_v * dx))
+
+
+class GeneralDirections:
+    """Newton steps for any program. It keeps the last Hessian, as few rows change between steps."""
 
     def __init__(self, program: Program) -> None:
         self.program, A = program, program.A
@@ -30,8 +72,16 @@ class Directions:
         self._summed: Mask | None = None
         self._sum = np.zeros(0)
 
-    def solve(self, free: Mask, sigma: float, down_v: Array, down_b: Array) -> tuple[Array, Array]:
-        """(dv, db), given the negative gradient."""
+    def step(self, x: Array, alpha: Array, free: Mask, sigma: float) -> Step:
+        """Newton's step from x, where the multipliers are α."""
+        program, A = self.program, self.program.A
+        down_v, down_b = program.base + A.pull(alpha) - x[: A.width], program.imbalance + alpha.dot(program.E)
+        dv, db = self._solve(free, sigma, down_v, down_b)
+        A_dv = A.apply(dv)
+        slope = -A.inner(down_v, dv, A_dv) - float(down_b @ db)
+        return Step(np.concatenate([dv, db]), A_dv + program.E.dot(db), slope, max(A.inner(dv, dv, A_dv), 0.0))
+
+    def _solve(self, free: Mask, sigma: float, down_v: Array, down_b: Array) -> tuple[Array, Array]:
         A, rows = self.program.A, free.nonzero()[0]
         damping = DAMPING * sigma * float(self.program.share[0])
         if not len(rows):
@@ -46,9 +96,7 @@ class Directions:
         return step[: A.width], step[A.width :]
 
     def _outer_products(self, A: FeatureRows, free: Mask, rows: Indices) -> Array:
-        changed = rows
-        if self._summed is not None and len(rows) * A.width**2 > MIN_UPDATE_WORK:
-            changed = (free != self._summed).nonzero()[0]
+        changed = rows if self._summed is None else (free != self._summed).nonzero()[0]
         if len(changed) < len(rows):
             self._add(A, changed[free[changed]], 1.0)
             self._add(A, changed[~free[changed]], -1.0)
@@ -97,3 +145,6 @@ class Directions:
         y = np.zeros(len(A))
         y[rows] = Y[:, 0] + Y[:, 1:] @ db
         return down_v - A.pull(y), db
+
+
+Directions: TypeAlias = StackedDirections | GeneralDirections

@@ -15,7 +15,7 @@ from svmopt.solvers.linesearch import exact_step
 
 MAX_STEPS = 100
 DECREASE = 0.1  # stop once a long step promises this little of what the best one did; the next stage goes on
-OVERSHOOT = 0.1  # a full step is taken if the slope at its end is below this much of the slope at its start
+OVERSHOOT = 0.3  # a full step is taken if the slope at its end is below this much of the slope at its start
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,41 +34,42 @@ def minimise(directions: Directions, start: Reached, sigma: float, guess: Array 
     split is a far better guess than the one that the start's shortfall gives.
     """
     program = directions.program
-    A, E, cap, stiffness = program.A, program.E, program.cap, sigma * program.share
-    v, b, shortfall = start.point.v, start.point.b, start.shortfall
+    zero, cap, stiffness = np.zeros(len(program)), program.cap, sigma * program.share
+    x, shortfall = np.concatenate([start.point.v, start.point.b]), start.shortfall
     z = start.point.alpha + stiffness * shortfall
-    alpha = z.clip(0, cap)
+    alpha = np.minimum(np.maximum(z, zero), cap)
     promised, foreseen = 0.0, False
     for _ in range(MAX_STEPS):
-        free = z == alpha if guess is None else (guess > 0) & (guess < cap)
-        assumed = alpha if guess is None else np.where(free, z, guess)
-        down_v, down_b = program.base + A.pull(assumed) - v, program.imbalance + assumed.dot(E)
-        dv, db = directions.solve(free, sigma, down_v, down_b)
-        A_dv = A.apply(dv)
-        gain = A_dv + E.dot(db)
-        slope = -A.inner(down_v, dv, A_dv) - float(down_b @ db)
+        if guess is None:
+            free, assumed = z == alpha, alpha
+        else:
+            free = (guess > 0) & (guess < cap)
+            assumed = np.where(free, z, guess)
+        dx, gain, slope, curvature = directions.step(x, assumed, free, sigma)
         fall = stiffness * gain
         z_end = z - fall
-        alpha_end = z_end.clip(0, cap)
-        exact = not (alpha_end != np.where(free, z_end, assumed)).any()
-        guessed, foreseen = guess is not None, exact and guess is not None
+        alpha_end = np.minimum(np.maximum(z_end, zero), cap)
+        changed = alpha_end != assumed
+        exact = not np.count_nonzero(changed > free) and not np.count_nonzero((alpha_end != z_end) & free)
+        guessed, guess = guess is not None, None
         if guessed:
-            slope += float(gain @ (assumed - alpha))
-            guess = None
+            slope += gain.dot(assumed - alpha)
+            foreseen, changed = exact, alpha_end != alpha
         if not (exact or slope < 0):
             if guessed:
                 continue
             break
 
-        t, curvature = 1.0, max(A.inner(dv, dv, A_dv), 0.0)
-        if not exact and slope + curvature + float(gain @ (alpha - alpha_end)) > -OVERSHOOT * slope:
-            moving = (alpha_end != alpha).nonzero()[0]
+        t = 1.0
+        if not exact and slope + curvature + gain.dot(alpha - alpha_end) > -OVERSHOOT * slope:
+            moving = changed.nonzero()[0]
             dz = -fall[moving]
             t = exact_step(slope, curvature, z[moving], dz, cap[moving], -dz * gain[moving])
-            z_end = z - t * fall
-            alpha_end, dv, db, gain = z_end.clip(0, cap), t * dv, t * db, t * gain
-        v, b, shortfall, z, alpha = v + dv, b + db, shortfall - gain, z_end, alpha_end
+            z_end, dx, gain = z - t * fall, t * dx, t * gain
+            alpha_end = np.minimum(np.maximum(z_end, zero), cap)
+        x, shortfall, z, alpha = x + dx, shortfall - gain, z_end, alpha_end
         promised = max(promised, -slope)
         if exact or (not guessed and t > 0.5 and -slope < DECREASE * promised):
             break
-    return Reached(Point(v, b, alpha), shortfall, foreseen)
+    width = program.A.width
+    return Reached(Point(x[:width], x[width:], alpha), shortfall, foreseen)

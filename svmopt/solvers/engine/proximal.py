@@ -15,18 +15,18 @@ from svmopt import progress
 from svmopt.arrays import Array, Indices
 from svmopt.programs.program import Point, Program
 from svmopt.programs.rows import FeatureRows
-from svmopt.solvers.engine.directions import Directions
+from svmopt.solvers.engine.directions import Directions, directions_for
 from svmopt.solvers.engine.newton import Reached, minimise
 
 GROWTH = 3.0
 LEAP = 30.0  # the growth after a stage that changed no row's side
 MAX_STAGES = 60
-TOLERANCE = 1e-6  # on the shortfall of the rows whose α still moves, relative to the margin
-MAX_STIFFNESS = 3e3  # on the first σ‖a‖²: from a stiffer start, separable data takes hundreds of steps
-MIN_SHRINK_ROWS = 800  # fewer rows than this cost less than choosing among them
+TOLERANCE = 1e-5  # on the shortfall of the rows whose α still moves, relative to the margin
+MAX_STIFFNESS = 1e4  # on the first σ‖a‖²: from a stiffer start, separable data takes hundreds of steps
+MIN_SHRINK_ROWS = 1_000  # fewer rows than this cost less than choosing among them
 SAMPLE_GROWTH = 4
 SAMPLE_ROWS_PER_COLUMN = 12
-REACH = 1.0  # a row is near if its own last move, and this many average ones, would free it
+SHRINK = 0.5  # rows are taken apart when that leaves less than this fraction
 
 
 def approach(program: Program, start: Point | None = None, sharpness: float = 1.0, unit: float = 1.0) -> Point:
@@ -36,7 +36,7 @@ def approach(program: Program, start: Point | None = None, sharpness: float = 1.
     """
     stages, sigma = _Stages(unit), _first_sigma(program, unit) * sharpness
     if start is not None:
-        return stages.run(Directions(program), Reached(start, program.shortfall(start)), sigma, start.alpha, None)
+        return stages.run(directions_for(program), Reached(start, program.shortfall(start)), sigma, start.alpha, None)
     point = before = program.origin()
     sizes = _sample_sizes(program)
     for size in sizes:
@@ -44,7 +44,7 @@ def approach(program: Program, start: Point | None = None, sharpness: float = 1.
         sigma *= GROWTH
     point = Point(point.v, point.b, np.zeros(len(program)))
     moved = np.abs(program.margins(point.v - before.v, point.b - before.b)) if len(sizes) > 1 else None
-    return stages.run(Directions(program), Reached(point, program.shortfall(point)), sigma, None, moved)
+    return stages.run(directions_for(program), Reached(point, program.shortfall(point)), sigma, None, moved)
 
 
 def _first_sigma(program: Program, unit: float) -> float:
@@ -64,7 +64,7 @@ def _stage_on_sample(program: Program, size: int, point: Point, sigma: float) ->
     sample = program.take(((runs + runs * 0.6180339887 % 1) * factor).astype(np.intp))
     sample = replace(sample, cap=factor * sample.cap)
     start = Point(point.v, point.b, np.zeros(size))
-    return minimise(Directions(sample), Reached(start, sample.shortfall(start)), sigma * factor, None).point
+    return minimise(directions_for(sample), Reached(start, sample.shortfall(start)), sigma * factor, None).point
 
 
 class _Stages:
@@ -105,14 +105,17 @@ class _Stages:
 
 
 def _near_rows(program: Program, now: Reached, sigma: float, moved: Array) -> Indices | None:
-    """The rows that the next stage may free, if they are few enough to be worth taking apart."""
+    """The rows that the next stage may free, if they are few enough to be worth taking apart.
+
+    A row is near if its own last move and an average one together would free it.
+    """
     if len(program) <= MIN_SHRINK_ROWS or not isinstance(program.A, FeatureRows):
         return None
     stiffness, alpha = sigma * program.share, now.point.alpha
     z = alpha + stiffness * now.shortfall
-    near = np.maximum(-z, z - program.cap) <= stiffness * (moved + REACH * moved.mean())
+    near = np.maximum(-z, z - program.cap) <= stiffness * (moved + moved.mean())
     near |= (alpha > 0) & (alpha < program.cap)
-    return near.nonzero()[0] if 0 < np.count_nonzero(near) < len(program) / 2 else None
+    return near.nonzero()[0] if 0 < np.count_nonzero(near) < SHRINK * len(program) else None
 
 
 def _stage_on_rows(
@@ -123,7 +126,7 @@ def _stage_on_rows(
     point, shortfall = now.point, now.shortfall
     held = (anchor + stiffness * shortfall).clip(0, program.cap)
     while True:
-        directions = Directions(program.restrict(rows, Point(point.v, point.b, held))[0])
+        directions = directions_for(program.restrict(rows, Point(point.v, point.b, held))[0])
         start = Reached(Point(point.v, point.b, anchor[rows]), shortfall[rows])
         reached = minimise(directions, start, sigma, None if guess is None else guess[rows])
         point, guess = reached.point, None
