@@ -2,14 +2,13 @@
 
 from pathlib import Path
 
-from datasets import load
 from sklearn.model_selection import LeaveOneOut, cross_val_predict
 from sklearn.svm import SVC
-from timing import data_folder, print_header, print_row, seconds, timed
 
 import svmopt
+from benchmarks.datasets import load
+from benchmarks.timing import data_folder, print_header, print_row, seconds, timed
 from svmopt.arrays import dense
-from svmopt.study.leave_one_out import leave_one_out
 
 DATA_SETS = ("heart_scale", "ionosphere.csv")
 
@@ -20,7 +19,7 @@ def compare(folder: Path, name: str, kernel: str) -> None:
 
     def run():
         problem = svmopt.SoftMarginSVM(X, y, kernel=svmopt.RBF(gamma) if kernel == "rbf" else None)
-        return leave_one_out(svmopt.solve(problem))
+        return svmopt.leave_one_out(svmopt.solve(problem))
 
     run()  # loads the compiled loops
     ours, result = timed(run)

@@ -2,11 +2,9 @@
 
 from functools import partial
 
-from datasets import load
-from timing import data_folder, print_header, print_row, seconds, timed
-
 import svmopt
-from svmopt.exact.checker import check_proof
+from benchmarks.datasets import load
+from benchmarks.timing import data_folder, print_header, print_row, seconds, timed
 
 PROBLEMS = [
     ("sklearn iris[:100]", "hard margin", svmopt.HardMarginSVM),
@@ -29,7 +27,7 @@ def main() -> None:
         problem = make(*load(folder, name))
         solving, solution = timed(partial(svmopt.solve, problem))
         proving, proof = timed(partial(svmopt.prove, problem))
-        checking, _ = timed(partial(check_proof, proof.to_dict()))
+        checking, _ = timed(partial(svmopt.check_proof, proof.to_dict()))
         error = abs(solution.objective / float(proof.objective) - 1)
         shape = "{:,} × {:,}".format(*problem.X.shape)
         print_row((name, shape, label, *map(seconds, (solving, proving, checking)), f"{error:.0e}"))

@@ -3,50 +3,69 @@
 The public API is the names below and the modules `losses`, `plot` and `estimators`. The rest is internal.
 """
 
+from svmopt import losses
 from svmopt.certificates.certificate import Certificate
 from svmopt.errors import InputError, NoMinimizerError, NotCertifiedError, NotSeparableError, SVMOptError
 from svmopt.exact.checker import check_proof
+from svmopt.exact.intervals import IntervalProof
 from svmopt.exact.loading import load_proof
+from svmopt.exact.proofs import MulticlassProof, NotSeparableProof, Proof, SVMProof
 from svmopt.exact.prove import prove
 from svmopt.files.model import SavedModel
 from svmopt.files.saving import load_model, save_model
-from svmopt.formulations.formulate import formulate
 from svmopt.kernels import RBF, Polynomial, Precomputed
 from svmopt.problems import HardMarginSVM, LogisticRegression, MulticlassSVM, SoftMarginSVM, SoftmaxRegression
+from svmopt.solutions.descent import DescentSolution
+from svmopt.solutions.likelihood import LikelihoodSolution
 from svmopt.solutions.solution import Solution
 from svmopt.solutions.svm import MulticlassSolution, SVMSolution
+from svmopt.solvers.formulate import formulate
 from svmopt.solvers.solve import solve
-from svmopt.study.audit import audit
-from svmopt.study.leave_one_out import leave_one_out
-from svmopt.study.path import solve_path
-from svmopt.study.roles import support_roles
+from svmopt.study.audit import Audit, audit
+from svmopt.study.leave_one_out import LeaveOneOut, leave_one_out
+from svmopt.study.path import SolutionPath, solve_path
+from svmopt.study.report import Report
+from svmopt.study.roles import SupportRoles, support_roles
 from svmopt.study.verify import verify
 
 __all__ = [
     "RBF",
+    "Audit",
     "Certificate",
+    "DescentSolution",
     "HardMarginSVM",
     "InputError",
+    "IntervalProof",
+    "LeaveOneOut",
+    "LikelihoodSolution",
     "LogisticRegression",
+    "MulticlassProof",
     "MulticlassSVM",
     "MulticlassSolution",
     "NoMinimizerError",
     "NotCertifiedError",
     "NotSeparableError",
+    "NotSeparableProof",
     "Polynomial",
     "Precomputed",
+    "Proof",
+    "Report",
     "SVMOptError",
+    "SVMProof",
     "SVMSolution",
     "SavedModel",
     "SoftMarginSVM",
     "SoftmaxRegression",
     "Solution",
+    "SolutionPath",
+    "SupportRoles",
     "audit",
     "check_proof",
     "formulate",
     "leave_one_out",
     "load_model",
     "load_proof",
+    "losses",
     "prove",
     "save_model",
     "solve",

@@ -41,6 +41,11 @@ def compact(X: Matrix, density: float = 0.5) -> Matrix:
     return dense(X) if sparse.issparse(X) and X.nnz > density * X.shape[0] * X.shape[1] else X
 
 
+def group_sums(groups: Indices, values: Array, count: int = 0) -> Array:
+    """The sum of the values in each group, for at least `count` groups."""
+    return np.asarray(np.bincount(groups, values, count), dtype=np.float64)
+
+
 def frozen(array: NDArray[Any]) -> NDArray[Any]:
     """The same array, made read-only."""
     array.flags.writeable = False

@@ -13,6 +13,7 @@ from scipy.spatial.distance import cdist
 from svmopt import validation
 from svmopt.arrays import BLOCK_ENTRIES, EPS, Array, Indices, Matrix, blocks, compact, dense, squared_norms
 from svmopt.errors import InputError
+from svmopt.threads import for_each
 
 Block: TypeAlias = Callable[[Indices, Indices], Array]
 
@@ -20,7 +21,8 @@ Block: TypeAlias = Callable[[Indices, Indices], Array]
 # Past this many, the differences are taken one by one.
 MAX_CANCELLATION = 128.0
 MAX_DEGREE = 1_000  # past this, the power of anything above 2 overflows
-TILE_COLUMNS = 512
+TILE_SIDE = 512
+MIN_THREADED_ENTRIES = 250_000  # about a millisecond of work, against a tenth of that to start a thread
 DENSE_ABOVE = 0.02  # a product of two sparse matrices is slower than the dense one above this density
 
 
@@ -74,7 +76,8 @@ class Gram:
 
     def __init__(self, kernel: Kernel, X: Matrix, Z: Matrix) -> None:
         self.roundings = 0.0
-        self.positive = isinstance(kernel, RBF)
+        self._positive = isinstance(kernel, RBF)
+        self._thread_safe = isinstance(kernel, RBF | Polynomial | Precomputed)
         self.block: Block
         if isinstance(kernel, RBF):
             self.block, self.roundings = _rbf(float(kernel.gamma), X, Z)
@@ -88,19 +91,34 @@ class Gram:
     def matrix(self, rows: Indices, columns: Indices) -> Array:
         """K[rows, columns]."""
         result = np.empty((len(rows), len(columns)))
-        for across in blocks(len(columns), TILE_COLUMNS):
-            for down in blocks(len(rows), BLOCK_ENTRIES // TILE_COLUMNS):
-                result[down, across] = self.block(rows[down], columns[across])
+        self.write(result, np.arange(len(rows)), rows, columns)
         return result
+
+    def write(self, out: Array, places: Indices, rows: Indices, columns: Indices) -> None:
+        """out[places] = K[rows, columns]."""
+
+        def strip(across: slice) -> None:
+            for down in blocks(len(rows), TILE_SIDE):
+                out[places[down], across] = self.block(rows[down], columns[across])
+
+        self._by_strips(strip, len(columns), len(rows))
 
     def times(self, rows: Indices, columns: Indices, coefficients: Array, absolute: bool = False) -> Array:
         """K[rows, columns] @ coefficients, or the same with |K|."""
         result = np.zeros((len(rows), *coefficients.shape[1:]))
-        for across in blocks(len(columns), TILE_COLUMNS):
-            for down in blocks(len(rows), min(BLOCK_ENTRIES // len(columns[across]), 2048)):
+
+        def strip(down: slice) -> None:
+            for across in blocks(len(columns), TILE_SIDE):
                 tile = self.block(rows[down], columns[across])
-                result[down] += (np.abs(tile) if absolute and not self.positive else tile) @ coefficients[across]
+                result[down] += (np.abs(tile) if absolute and not self._positive else tile) @ coefficients[across]
+
+        self._by_strips(strip, len(rows), len(columns))
         return result
+
+    def _by_strips(self, strip: Callable[[slice], None], length: int, breadth: int) -> None:
+        if breadth:
+            strips = list(blocks(length, min(BLOCK_ENTRIES // min(breadth, TILE_SIDE), 2048)))
+            for_each(strip, strips, self._thread_safe and length * breadth >= MIN_THREADED_ENTRIES)
 
     def diagonal(self, rows: Indices) -> Array:
         """K[i, i] for each i in rows, when Z is X."""

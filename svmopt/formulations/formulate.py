@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING
 import numpy as np
 from scipy import sparse
 
-from svmopt import validation
 from svmopt.arrays import Matrix
 from svmopt.errors import InputError
 from svmopt.kernels import Gram
@@ -20,28 +19,14 @@ MAX_ORDER = 2_000  # of the dense block that an interior-point solver factors at
 MAX_ENTRIES = 5_000_000  # CVXPY and the solver take about 200 bytes for each
 
 
-def formulate(problem: Problem, form: str = "primal", *, penalty: float | None = None) -> "Formulation":
-    """The problem as a CVXPY model, in the user's own units, on the rows of positive weight.
-
-    `form` is "primal", "hinge", "dual" or "geometric". The hinge form of a hard margin is a soft margin whose C
-    is `penalty`, which must be given; any value from the largest α/s upward leaves no slack.
-    With a kernel, the forms other than the dual are written on a factor of the Gram matrix.
-    """
-    validation.choice("form", form, forms_of(problem))
-    require_small(problem)
-    if penalty is not None and not (isinstance(problem, HardMarginSVM) and form == "hinge"):
-        raise InputError(f"penalty is {penalty!r}, but only the hinge form of a hard margin takes one. Leave it out.")
+def model_of(problem: Problem, form: str, penalty: float = math.inf) -> "Formulation":
+    """One form of a problem in the user's own units. A hard margin's hinge form has `penalty` for its C."""
     if isinstance(problem, LikelihoodProblem):
         from svmopt.formulations.likelihood import formulate_likelihood
 
         return formulate_likelihood(problem, form)
     assert isinstance(problem, SVM)
-    C = problem.C if penalty is None else validation.number("penalty", penalty, positive=True)
-    if form == "hinge" and math.isinf(C):
-        raise InputError(
-            "The hinge form of a hard margin is a soft margin with a large enough C, and none was given. "
-            "Pass penalty=C, at least the largest α/s; solve(problem, method='hinge') finds one itself."
-        )
+    C = min(problem.C, penalty) if form == "hinge" else problem.C
     return formulate_svm(problem, form, svm_data(problem, form), C, problem.intercept)
 
 

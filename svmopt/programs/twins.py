@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy import sparse
 
-from svmopt.arrays import Array, Indices, Matrix, compact, shifted
+from svmopt.arrays import Array, Indices, Matrix, compact, group_sums, shifted
 from svmopt.problems import SVM
 from svmopt.programs.program import Point, Program
 from svmopt.programs.rows import FeatureRows, KernelRows
@@ -53,7 +53,7 @@ class Merged:
         if kept.all():
             return Merged(whole, whole, first)
         place = np.maximum(kept.cumsum() - 1, 0)[first]
-        share, cap = np.bincount(place, whole.share), np.bincount(place, whole.cap)
+        share, cap = group_sums(place, whole.share), group_sums(place, whole.cap)
         program = replace(whole.take(np.flatnonzero(kept)), share=share, cap=cap)
         if isinstance(whole.A, FeatureRows) and isinstance(program.A, FeatureRows):
             program = replace(program, A=replace(program.A, known_scale=whole.A.known_scale))
@@ -61,7 +61,7 @@ class Merged:
 
     def gather(self, point: Point) -> Point:
         """A point of the whole program, as one of the merged."""
-        alpha = np.bincount(self.place, point.alpha * (self.whole.cap > 0), len(self.program))
+        alpha = group_sums(self.place, point.alpha * (self.whole.cap > 0), len(self.program))
         return self.program.within_bounds(Point(point.v, point.b, alpha))
 
     def share_out(self, alpha: Array) -> Array:

@@ -9,8 +9,8 @@ from svmopt.problems import SVM, LikelihoodProblem, Problem
 from svmopt.solutions.solution import Solution
 from svmopt.solutions.svm import MulticlassSolution, SVMSolution
 from svmopt.solvers.conic import solver_name
-from svmopt.solvers.environment import solver_environment
 from svmopt.solvers.svm import solve_svm
+from svmopt.threads import solver_environment
 
 DEFAULT_CACHE_MB = 200.0
 

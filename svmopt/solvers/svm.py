@@ -31,7 +31,7 @@ Answer: TypeAlias = SVMSolution | MulticlassSolution
 
 SETTLED = 1e-9  # with more relative doubt than this, the finish is redone in fractions, where that is affordable
 TOLERABLE = 1e-5  # where it is not, more doubt in w than this is refused; true errors are about 100 times less
-WARM_STIFFNESS = 1e2
+WARM_SHARPNESS = 1e2
 
 
 def solve_svm(problem: SVM, method: str, solver: str | None, warm_start: Answer | None, cache_mb: float) -> Answer:
@@ -78,7 +78,7 @@ class Attempts:
 
     def by_engine(self, warm_start: Answer | None, cache_mb: float) -> Answer | None:
         program = self.merged.program
-        start = None if warm_start is None else self.merged.gather(self._point_of(warm_start))
+        start = None if warm_start is None else self.merged.gather(self.point_of(warm_start))
         A, shortfall = program.A, None
         if isinstance(A, KernelRows):
             from svmopt.solvers.engine.working_sets import approach_by_working_sets
@@ -90,7 +90,7 @@ class Attempts:
             point = approach(by_rows, start and by_rows.within_bounds(start), unit=self.unit)
             point = Point(A.pull(point.v), point.b, point.alpha)
         else:
-            point = approach(program, start, WARM_STIFFNESS if start else 1.0, self.unit)
+            point = approach(program, start, WARM_SHARPNESS if start else 1.0, self.unit)
         if np.isinf(program.cap[0]) and not program.shortfall(point).max() < self.unit / 2:
             # Nothing separates yet, and α is spread over many rows. Pivots from 0 find a witness on a few.
             point, shortfall = program.origin(), None
@@ -161,7 +161,7 @@ class Attempts:
         self.reason = "; ".join(certificate.failures)
         return answer if certificate.certified else None
 
-    def _point_of(self, solution: Answer) -> Point:
+    def point_of(self, solution: Answer) -> Point:
         scorer = solution._scorer
         if not isinstance(scorer, LinearScorer):
             return write_point(self.problem, solution.alpha, scorer.offset, solution.alpha)

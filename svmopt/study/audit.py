@@ -17,12 +17,12 @@ from svmopt.programs.likelihood.objective import Likelihood
 from svmopt.solutions.scorers import predicted
 from svmopt.solutions.solution import Solution
 from svmopt.solutions.svm import SVMSolution
-from svmopt.solvers.environment import solver_environment
 from svmopt.solvers.solve import solve
 from svmopt.study.answers import Answer, answer_of
 from svmopt.study.functions import Function, gram_of
 from svmopt.study.roles import support_roles
 from svmopt.study.yardstick import SAME_GAP, Yardstick
+from svmopt.threads import solver_environment
 
 SAME_ANSWER = 1e-6  # the relative doubt that `solve` allows in its own w
 CLOSE_VALUE, CLOSE_POINT = 1e-3, 3e-2  # what a solver that stops at the customary 1e-3 aims for, and its root

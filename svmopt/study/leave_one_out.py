@@ -13,9 +13,9 @@ from svmopt.display import Displayed, LazyRows, Table
 from svmopt.errors import InputError, NotCertifiedError
 from svmopt.solutions.scorers import predicted
 from svmopt.solutions.svm import SVMSolution
-from svmopt.solvers.environment import solver_environment
 from svmopt.solvers.solve import solve
 from svmopt.solvers.svm import Attempts
+from svmopt.threads import solver_environment
 
 ZERO = 1e-12  # a score this small, where the margin is 1, is a rounded 0; its sign must not decide an error
 
@@ -102,7 +102,7 @@ def leave_one_out(solution: SVMSolution) -> LeaveOneOut:
 
         with solver_environment():
             attempts = Attempts(problem, "auto")
-            refits = Refits(attempts.whole, attempts._point_of(solution))
+            refits = Refits(attempts.whole, attempts.point_of(solution))
             for done, row in enumerate(rows.tolist()):
                 progress.report("Leaving out rows", done, len(rows))
                 margin = refits.margin_without(row)

@@ -19,10 +19,10 @@ from svmopt.programs.rows import KernelRows
 from svmopt.programs.translation import program_of
 from svmopt.programs.twins import Merged
 from svmopt.solutions.svm import SVMSolution
-from svmopt.solvers.environment import solver_environment
 from svmopt.solvers.solve import solve
 from svmopt.solvers.svm import Attempts
 from svmopt.study.tracing import INSIDE, OUTSIDE, Lost, Piece, trace
+from svmopt.threads import solver_environment
 
 STEPS_PER_ROW = 100  # the default budget; a path usually takes one to three
 MAX_FIRST_LEAP = 1e6  # scores that vary less than this suggests are rounding error about w = 0
@@ -210,7 +210,7 @@ def _first_optimum(problem: BinarySVM, program: Program) -> tuple[Point, float]:
     span = float(np.ptp(scores) if problem.intercept == "free" else np.abs(scores).max())
     C *= 0.5 / max(span, 1 / MAX_FIRST_LEAP)
     attempts = Attempts(_soft(problem, C), "auto")
-    point = attempts.merged.gather(attempts._point_of(solve(attempts.problem)))
+    point = attempts.merged.gather(attempts.point_of(solve(attempts.problem)))
     alpha = np.where(point.alpha >= attempts.merged.program.cap, C * program.cap, point.alpha)
     return Point(point.v, point.b, alpha), C
 

@@ -9,8 +9,8 @@ from svmopt.arrays import Array, Indices, frozen
 from svmopt.display import Displayed, LazyRows, Table
 from svmopt.errors import InputError
 from svmopt.solutions.svm import SVMSolution
-from svmopt.solvers.environment import solver_environment
 from svmopt.study.optima import Circuit, optima_of
+from svmopt.threads import solver_environment
 
 
 @dataclass(frozen=True, eq=False, repr=False)

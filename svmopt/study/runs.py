@@ -9,7 +9,7 @@ import numpy as np
 
 from svmopt.arrays import Array
 from svmopt.errors import InputError, NotCertifiedError, SVMOptError
-from svmopt.formulations.formulate import forms_of, formulate, svm_data
+from svmopt.formulations.formulate import forms_of, model_of, svm_data
 from svmopt.problems import SVM, HardMarginSVM, LikelihoodProblem, Problem
 from svmopt.solutions.solution import Solution
 from svmopt.solvers import conic
@@ -111,7 +111,7 @@ def _fails_control(problem: Problem, form: str) -> bool:
         return True
     exact_penalty = form == "hinge" and isinstance(problem, HardMarginSVM)
     penalty = 2 * float(np.max(control.svm.alpha / control.problem.sample_weight)) if exact_penalty else None
-    model = formulate(control.problem, form, penalty=penalty)
+    model = model_of(control.problem, form, penalty=penalty)
     conic.run(model, None)
     if model.problem.status != "optimal":  # a solver that is broken, or cut short, is no fault of the form's
         return str(model.problem.status).startswith(("unbounded", "infeasible"))

@@ -5,7 +5,6 @@ from svmopt.errors import NotCertifiedError
 from svmopt.problems import Problem, require_problem
 from svmopt.solutions.solution import Solution
 from svmopt.solvers.conic import solver_name
-from svmopt.solvers.environment import solver_environment
 from svmopt.solvers.solve import solve
 from svmopt.study import softmax_statements as softmax
 from svmopt.study import svm_statements as svm
@@ -13,6 +12,7 @@ from svmopt.study.findings import Evidence, check_of
 from svmopt.study.report import DOES_NOT_APPLY, INCONCLUSIVE, Check, Report, Run
 from svmopt.study.runs import run_auto, run_descent, run_form
 from svmopt.study.yardstick import Yardstick
+from svmopt.threads import solver_environment
 
 FORMS = ("primal", "hinge", "dual", "geometric")
 STATEMENTS = {

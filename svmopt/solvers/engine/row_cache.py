@@ -2,11 +2,9 @@
 
 import numpy as np
 
-from svmopt.arrays import BLOCK_ENTRIES, Array, Indices, blocks
+from svmopt.arrays import Array, Indices
 from svmopt.kernels import Gram
 from svmopt.solvers.engine.compiled import subtract_rows
-
-ROWS_AT_ONCE = 128
 
 
 class RowCache:
@@ -35,6 +33,4 @@ class RowCache:
         rows, evicted = rows[: len(slots)], self._owner[slots]
         self._slot[evicted[evicted >= 0]] = -1
         self._slot[rows], self._owner[slots], self._used[slots] = slots, rows, self._clock
-        for down in blocks(len(rows), ROWS_AT_ONCE):
-            for across in blocks(len(self._index), BLOCK_ENTRIES // (down.stop - down.start)):
-                self._rows[slots[down], across] = self._kernel.block(self._index[rows[down]], self._index[across])
+        self._kernel.write(self._rows, slots, self._index[rows], self._index)

@@ -22,8 +22,9 @@ HANDOVER = 1e-2  # the violation at which Newton's method takes over
 NEAR = 3e-2  # it works on the rows this near the margin
 PROGRESS = 0.1  # a round ends when it has cut the violation among its rows to this fraction
 STEPS_PER_ROW = 8  # or after this many steps for each of its rows
-SHRINK = 0.6  # settled rows are set aside when that leaves this fraction or less
-NEWTON_STIFFNESS = 1e3
+BAD = 0.4  # rows are drawn from those whose violation is above this fraction of the worst
+SHRINK = 0.75  # settled rows are set aside when that leaves this fraction or less
+NEWTON_SHARPNESS = 1e3
 MAX_NEWTON_ROUNDS = 20
 
 
@@ -40,7 +41,7 @@ def approach_by_working_sets(program: Program, A: KernelRows, start: Point, cach
             break
         rows = np.flatnonzero(working)
         part, within = program.restrict(rows, point)
-        before, point = point, program.extend(rows, point, approach(part, within, NEWTON_STIFFNESS))
+        before, point = point, program.extend(rows, point, approach(part, within, NEWTON_SHARPNESS))
         shortfall = shortfall - program.margins(point.v - before.v, point.b - before.b)
     return point, shortfall
 
@@ -58,6 +59,7 @@ class _Dual:
             self.u[heavier] *= alpha[~heavier].sum() / alpha[heavier].sum()
         self.g = y * (program.target - A.apply(y * self.u))
         self.memory = np.empty(min(int(cache_mb * 2**17), len(y) ** 2))
+        self.random = np.random.default_rng(0)
         self.rounds_left = 20 + len(y) // 10
 
     def solve(self) -> tuple[Point, Array]:
@@ -98,7 +100,9 @@ class _Dual:
                 continue
 
             self.rounds_left -= 1
-            chosen = _choose(rising, falling, chosen[(u[chosen] > low[chosen]) & (u[chosen] < high[chosen])])
+            chosen = _choose(
+                rising, falling, chosen[(u[chosen] > low[chosen]) & (u[chosen] < high[chosen])], self.random
+            )
             K = A.kernel.matrix(index[chosen], index[chosen])
             if A.bias:
                 K += A.bias
@@ -115,13 +119,23 @@ class _Dual:
         return g
 
 
-def _choose(rising: Array, falling: Array, recent: Indices) -> Indices:
-    """The next working set: the last one's free rows, which stops it zigzagging, and the worst violators."""
+def _choose(rising: Array, falling: Array, recent: Indices, random: np.random.Generator) -> Indices:
+    """The next working set: the last one's free rows, which stops it zigzagging, and some violators.
+
+    The worst violators tend to be neighbours, of which one mends all, so some others are drawn at random.
+    """
     if len(rising) <= WORKING_ROWS:
         return np.arange(len(rising))
     recent = recent[-WORKING_ROWS // 2 :]
-    rising[recent], falling[recent] = -np.inf, np.inf
-    each = (WORKING_ROWS - len(recent)) // 2
-    worst = np.union1d(rising.argpartition(-each)[-each:], falling.argpartition(each)[:each])
-    worst = np.setdiff1d(worst, recent, assume_unique=True)
-    return np.append(recent, np.random.default_rng(0).permutation(worst))
+    each, spread = (WORKING_ROWS - len(recent)) // 2, rising.max() - falling.min()
+    drawn = []
+    for violation in (rising - falling.min(), rising.max() - falling):
+        violation[recent] = -np.inf
+        bad = (violation > BAD * spread).nonzero()[0]
+        if len(bad) > each:
+            drawn.append(random.choice(bad, each // 2, replace=False))
+            drawn.append(bad[violation[bad].argpartition(-each // 2)[-each // 2 :]])
+        else:
+            drawn.append(violation.argpartition(-each)[-each:])
+    worst = np.setdiff1d(np.concatenate(drawn), recent)
+    return np.append(recent, random.permutation(worst))

@@ -196,8 +196,8 @@ class Face:
 
 def fits_qr(A: FeatureRows) -> bool:
     """Whether these rows, less their empty columns, can be factored as a dense matrix."""
-    rows, columns = len(A), np.count_nonzero(A.column_scale)
-    return bool(rows * columns <= MAX_QR_ENTRIES and rows * columns * min(rows, columns) <= MAX_QR_WORK)
+    rows, columns = len(A), int(np.count_nonzero(A.column_scale))
+    return rows * columns <= MAX_QR_ENTRIES and rows * columns * min(rows, columns) <= MAX_QR_WORK
 
 
 def independent_columns(M: Array) -> Indices:

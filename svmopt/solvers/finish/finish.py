@@ -11,7 +11,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import linalg
 
-from svmopt.arrays import Array, Indices, Mask
+from svmopt.arrays import Array, Indices, Mask, group_sums
 from svmopt.certificates.hinge import NEAR, balance_rounding, pull_rounding
 from svmopt.programs.program import Point, Program
 from svmopt.programs.rows import FeatureRows
@@ -86,7 +86,7 @@ def _optimum(program: Program, point: Point, unit: float, shortfall: Array | Non
         except Stalled as stalled:
             raise Stalled(program.extend(rows, point, stalled.point)) from None
         except Unbounded as unbounded:
-            raise Unbounded(np.bincount(rows, unbounded.weights, len(program))) from None
+            raise Unbounded(group_sums(rows, unbounded.weights, len(program))) from None
         before, point = point, program.extend(rows, point, within)
         if len(rows) == len(program):
             return point, rows, face

@@ -36,7 +36,7 @@ class Unbounded(Exception):
 
 def ties(program: Program, point: Point, shortfall: Array, unit: float) -> Mask:
     """The rows that lie on the margin, as far as rounding can tell."""
-    tied = shortfall == 0
+    tied: Mask = shortfall == 0
     unsure = np.flatnonzero(~tied & (np.abs(shortfall) <= NEAR * unit))
     if len(unsure):
         tied[unsure] = np.abs(shortfall[unsure]) <= program.margin_rounding(point, unsure) / 2

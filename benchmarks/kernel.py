@@ -1,0 +1,79 @@
+"""Time the RBF SVM, γ = 1/d, on standardised data, beside its peers: python -m benchmarks.kernel DATA
+
+Every side has a 200 MB cache. svmopt's time includes building the problem and certifying the answer. A peer's
+error is its objective's relative excess over the certified optimum.
+"""
+
+import os
+import subprocess
+import sys
+import tempfile
+from collections import defaultdict
+from functools import partial
+from importlib.util import find_spec
+from statistics import geometric_mean
+
+import numpy as np
+from sklearn.svm import SVC
+from threadpoolctl import threadpool_limits
+
+import svmopt
+from benchmarks.datasets import load
+from benchmarks.timing import data_folder, print_header, print_row, seconds, timed
+
+DATA_SETS = ("spambase.csv", "phoneme.csv", "magic04.csv")
+FIRST_CALL = """
+import time, svmopt
+start = time.perf_counter()
+svmopt.solve(svmopt.SoftMarginSVM([[0], [1]], [0, 1], kernel=svmopt.RBF(1)))
+print(time.perf_counter() - start)
+"""
+
+
+def first_calls():
+    """The first kernel solve of a process: with nothing compiled, and then from the cache on disk."""
+    with tempfile.TemporaryDirectory() as cache:
+        environment = os.environ | {"NUMBA_CACHE_DIR": cache}
+        return [float(subprocess.check_output([sys.executable, "-c", FIRST_CALL], env=environment)) for _ in range(2)]
+
+
+def certified(X, y, C, threads=None):
+    with threadpool_limits(threads, user_api="blas"):
+        return svmopt.solve(svmopt.SoftMarginSVM(X, y, C, kernel=svmopt.RBF(1 / X.shape[1])))
+
+
+def main():
+    folder = data_folder(__doc__)
+    compiling, loading = first_calls()
+    print(f"The first call ever takes {seconds(compiling)}, and the first of a later process {seconds(loading)}.")
+    peers = {"SVC": SVC}
+    if find_spec("sklearnex"):
+        from sklearnex.svm import SVC as IntelSVC
+
+        peers["scikit-learn-intelex"] = IntelSVC
+    print_header("data", "C", "svmopt, gap", "on one thread", *(f"{name}, error" for name in peers))
+    times = defaultdict(list)
+    for name in DATA_SETS:
+        X, y = load(folder, name, standardize=True)
+        for C in (1, 100):
+            certified(X[::100], y[::100], C)  # loads the compiled loops
+            ours, solution = timed(partial(certified, X, y, C))
+            alone, _ = timed(partial(certified, X, y, C, threads=1))
+            times["svmopt"].append(ours)
+            times["alone"].append(alone)
+            cells = [name, C, f"{seconds(ours)}, {solution.certificate.relative_gap:.0e}", seconds(alone)]
+            for peer, make in peers.items():
+                theirs, model = timed(partial(make(C=C, gamma=1 / X.shape[1]).fit, X, y))
+                scores = model.decision_function(X)
+                norm_squared = model.dual_coef_[0] @ (scores[model.support_] - model.intercept_[0])
+                value = norm_squared / 2 + C * np.maximum(1 - solution.problem.signs * scores, 0).sum()
+                times[peer].append(theirs)
+                cells.append(f"{seconds(theirs)} ({theirs / ours:.1f}×), {value / solution.objective - 1:.0e}")
+            print_row(cells)
+    mean = {side: geometric_mean(each) for side, each in times.items()}
+    print_row(["geometric mean", "", "", "", *(f"{mean[peer] / mean['svmopt']:.1f}×" for peer in peers)])
+    print(f"\nOn one thread, SVC takes {mean['SVC'] / mean['alone']:.1f} times as long.")
+
+
+if __name__ == "__main__":
+    main()

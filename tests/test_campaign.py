@@ -1,0 +1,42 @@
+"""A slice of the stress campaign, and the smallest input of each kind of fault that it has found."""
+
+import numpy as np
+import pytest
+
+import svmopt
+from tests.campaign import generate, outcome
+
+SOUND = ("certified", "no solution", "out of reach")
+
+
+@pytest.mark.parametrize("first", range(0, 150, 10))
+def test_a_slice_of_the_campaign(first):
+    outcomes = {seed: outcome(generate(seed)) for seed in range(first, first + 10)}
+    assert {seed: each for seed, each in outcomes.items() if each not in SOUND} == {}
+    assert list(outcomes.values()).count("certified") >= 6
+
+
+def test_w_is_exactly_zero_beside_a_penalised_intercept():
+    problem = svmopt.SoftMarginSVM([[-2.1], [0.3], [0.7], [1.9]], [1, 0, 1, 1], C=10, intercept="penalized")
+    assert svmopt.solve(problem).w.tolist() == [0]
+
+
+def test_a_w_too_small_to_show_in_any_margin_is_still_right():
+    problem = svmopt.SoftMarginSVM(np.array([[0], [3], [4], [9]]) * 1e-6, [0, 1, 1, 1], C=1e-8)
+    assert svmopt.solve(problem).w[0] == pytest.approx(3e-14, rel=1e-12, abs=0)
+
+
+def test_scores_lost_to_cancellation_are_refused():
+    X = np.array([[1], [3], [5], [7], [9]]) * 1e5
+    with pytest.raises(svmopt.NotCertifiedError):
+        svmopt.solve(svmopt.SoftMarginSVM(X, [0, 1, 0, 1, 0], C=100, kernel=svmopt.Polynomial(2)))
+
+
+@pytest.mark.parametrize("kernel", [None, svmopt.RBF(1)])
+@pytest.mark.parametrize("size", [1e-300, 1e300])
+def test_the_ends_of_the_float_range_give_an_answer_or_a_refusal(size, kernel):
+    problem = svmopt.SoftMarginSVM(np.array([[-1], [0.5], [0.25], [1]]) * size, [0, 0, 1, 1], kernel=kernel)
+    try:
+        assert svmopt.solve(problem).certificate.certified
+    except svmopt.NotCertifiedError:
+        assert (size, kernel) == (1e300, None)
