@@ -110,7 +110,7 @@ def _fails_control(problem: Problem, form: str) -> bool:
     if missed and raw is not None and raw.converged:
         return True
     exact_penalty = form == "hinge" and isinstance(problem, HardMarginSVM)
-    penalty = 2 * float(np.max(control.svm.alpha / control.problem.sample_weight)) if exact_penalty else None
+    penalty = 2 * float(np.max(control.svm.alpha / control.problem.sample_weight)) if exact_penalty else np.inf
     model = model_of(control.problem, form, penalty=penalty)
     conic.run(model, None)
     if model.problem.status != "optimal":  # a solver that is broken, or cut short, is no fault of the form's

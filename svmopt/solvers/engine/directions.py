@@ -49,7 +49,7 @@ class StackedDirections:
         self._base = np.concatenate([program.base, program.imbalance])
         self._in_v = (np.arange(len(self._base)) < A.width) * 1.0
         self._damping = DAMPING * float(program.share[0]) * (1 - self._in_v)
-        self._sigma, self._ridge = 0.0, np.zeros(0)
+        self._sigma, self._ridge = np.nan, np.zeros(0)
 
     def step(self, x: Array, alpha: Array, free: Mask, sigma: float) -> Step:
         if sigma != self._sigma:

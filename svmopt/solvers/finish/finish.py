@@ -116,7 +116,7 @@ def _canonical_alpha(face: Face, point: Point, doubt: Doubt, unit: float) -> tup
     at_bound = face.rows[(np.abs(alpha - bound) <= error)[face.rows]]
     if len(at_bound):
         row_doubt[at_bound] += error[at_bound] * program.A.take(at_bound).diagonal()
-        at_bound = at_bound[row_doubt[at_bound] <= RESOLUTION * unit]
+        at_bound = at_bound[(row_doubt[at_bound] <= RESOLUTION * unit) & (error < program.cap / 4)[at_bound]]
         alpha[at_bound] = bound[at_bound]
     return program.within_bounds(Point(point.v, point.b, alpha)), row_doubt / unit
 

@@ -30,7 +30,7 @@ def canonical_intercept(program: Program, point: Point, at_origin: Array, unit: 
     e = np.concatenate([program.E[below_cap], -program.E[above_zero]])
     least = np.concatenate([shortfall[below_cap], -shortfall[above_zero]])
     if count == 1:
-        low, high = least[e[:, 0] > 0].max(), -least[e[:, 0] < 0].max()
+        low, high = least[e[:, 0] > 0].max(initial=-np.inf), -least[e[:, 0] < 0].max(initial=-np.inf)
         return Point(point.v, point.b + (low + high) / 2, point.alpha), max(float(high - low) / 2, 0.0)
 
     # Only the tightest bound on each difference δⱼ − δₗ counts, and the least b + δ is a small hard margin.
