@@ -6,6 +6,7 @@ nearly collinear can still be told apart.
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from scipy import linalg, sparse
@@ -34,6 +35,10 @@ class Basis:
     @property
     def unknowns(self) -> int:
         return int(self.program.shape[0] * self.Z.shape[1])
+
+    @cached_property
+    def squares(self) -> Matrix:
+        return self.Z**2
 
     def reduce(self, gradient: Array) -> Array:
         return gradient if self.B is None else gradient @ self.B

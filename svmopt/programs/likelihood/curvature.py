@@ -14,6 +14,7 @@ from svmopt.programs.likelihood.basis import Basis
 from svmopt.programs.likelihood.objective import Fit
 
 LEAST_CURVATURE = 1e-200  # stands in for a curvature of 0, and is far enough from underflow to divide by
+SAFE_MOVE = 0.25  # a step that moves no score by more than this changes the curvature too little to overshoot
 LEAST_BLOCK_ROWS = 256  # matrix products over fewer rows than this run below full speed
 
 
@@ -50,8 +51,8 @@ class Curvature:
             step = gradient / self.diagonal
         else:
             root = np.sqrt(self.diagonal)
-            step = linalg.lapack.dpotrs(self.factor, (gradient / root).ravel(), lower=True)[0]
-            step = step.reshape(root.shape) / root
+            half = linalg.blas.dtrsv(self.factor, (gradient / root).ravel(), lower=True)
+            step = linalg.blas.dtrsv(self.factor, half, lower=True, trans=True).reshape(root.shape) / root
         return np.asarray(step - step.sum(axis=0) / len(step))
 
 
@@ -59,7 +60,7 @@ def diagonal_curvature(basis: Basis, fit: Fit) -> Curvature:
     program = fit.program
     variance = np.abs(fit.residual) * np.where(fit.residual < 0, fit.P, 1 - fit.P)  # s p (1 − p)
     penalty = program.ridge if basis.B is None else program.ridge @ basis.B**2
-    return Curvature(np.maximum(variance @ basis.Z**2 + penalty, LEAST_CURVATURE))
+    return Curvature(np.maximum(variance @ basis.squares + penalty, LEAST_CURVATURE))
 
 
 def factored_curvature(basis: Basis, fit: Fit, lift: float = 1) -> Curvature:
@@ -74,7 +75,7 @@ def factored_curvature(basis: Basis, fit: Fit, lift: float = 1) -> Curvature:
     H[np.arange(K), :, np.arange(K)] += ridge
     diagonal = np.maximum(np.einsum("kjkj->kj", H), LEAST_CURVATURE)
     root = np.sqrt(diagonal)
-    H /= np.multiply.outer(root, root)
+    H *= np.multiply.outer(1 / root, 1 / root)
     # Adding one vector to every class changes no probability. Those directions get a curvature of 1.
     idle = np.sqrt(diagonal / diagonal.sum(axis=0)).T
     H[:, np.arange(D), :, np.arange(D)] += idle[:, :, None] * idle[:, None, :]

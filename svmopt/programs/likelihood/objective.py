@@ -18,6 +18,8 @@ from svmopt.errors import InputError
 from svmopt.problems import LikelihoodProblem
 
 MAX_ENTRIES = 50_000_000  # in V, or in the scores: a solver holds about ten of each, which is 4 GB
+MAX_VALUE = 1e300  # in X: the sums over rows and columns need some room below overflow
+MAX_PRECISE_WORK = 3e7  # multiplications in a Newton step in high precision, which then takes about a second
 HARMLESS_ROUNDING = 1e-10  # in a score: it changes a loss by no larger a fraction, a tenth of the gap allowed
 
 
@@ -41,6 +43,10 @@ class Likelihood:
                 "Check that y holds classes and not measurements, or use fewer rows or columns."
             )
         X = shifted(problem.X if len(rows) == len(problem.y) else problem.X[rows], problem.centre)
+        if (largest := max(X.max(), -X.min())) > MAX_VALUE:
+            raise InputError(
+                f"X holds a value of size {largest:.3g}, past the limit of {MAX_VALUE:.0e}. Rescale the features."
+            )
         Z = X if problem.intercept == "none" else with_ones(X)
         if isinstance(Z, np.ndarray):
             Z = np.asfortranarray(Z)  # every product runs along the samples
@@ -59,6 +65,12 @@ class Likelihood:
     @property
     def free(self) -> bool:
         return self.problem.intercept == "free"
+
+    @property
+    def is_small(self) -> bool:
+        """Whether Newton's method is affordable in high precision, where making a number costs 20 multiplications."""
+        (K, D), n = self.shape, len(self.s)
+        return n * K * (K - 1) / 2 * D * (D + 20) + ((K - 1) * D) ** 3 <= MAX_PRECISE_WORK
 
     @cached_property
     def own(self) -> Indices:
@@ -138,6 +150,10 @@ class Fit:
     @cached_property
     def gradient(self) -> Array:
         return np.asarray(self.residual @ self.program.Z + self.program.ridge * self.V)
+
+    @cached_property
+    def score_rounding(self) -> Array:
+        return self.program.score_rounding(self.V)
 
     @cached_property
     def terms(self) -> Array:

@@ -13,7 +13,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import linalg
 
-from svmopt.arrays import EPS, Array, Matrix, dense
+from svmopt.arrays import EPS, Array, Matrix, dense, squared_norms
 
 MAX_METRIC = 2_000  # columns of a full metric, which is factored at every stage; past this it is diagonal
 STEP_LENGTH = 0.4  # in the metric, where 1 would carry a row that has just crossed the margin across its whole band
@@ -39,15 +39,16 @@ class Hinges:
     def metric(self, weights: Array) -> Callable[[Array], Array]:
         """A solver for diag(penalised) + Zᵀ diag(weights) Z, or for its diagonal if that is too large."""
         weighted = self.Z * np.sqrt(weights)[:, None]
-        diagonal = (weighted**2).sum(axis=0) + self.penalised
+        diagonal = squared_norms(weighted.T) + self.penalised
         diagonal[diagonal == 0] = 1
         if len(diagonal) <= MAX_METRIC:
             M = dense(weighted.T @ weighted)
             # Raised by its rounding error: the multiclass intercepts, or collinear columns, make it singular.
             np.fill_diagonal(M, diagonal * (1 + 16 * EPS * (len(M) + np.sqrt(len(weights)))))
-            factor, failed = linalg.lapack.dpotrf(M)
+            factor, failed = linalg.lapack.dpotrf(M.T, overwrite_a=True)
             if not failed:
-                return lambda gradient: linalg.lapack.dpotrs(factor, gradient)[0]
+                # For one vector, two triangular solves are several times faster than LAPACK's dpotrs.
+                return lambda gradient: linalg.blas.dtrsv(factor, linalg.blas.dtrsv(factor, gradient, trans=True))
         return lambda gradient: gradient / diagonal
 
 

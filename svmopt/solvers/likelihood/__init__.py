@@ -5,17 +5,16 @@ from contextlib import suppress
 from svmopt import validation
 from svmopt.arrays import Array
 from svmopt.errors import InputError, NotCertifiedError
+from svmopt.formulations.formulate import excess_size
 from svmopt.problems import LikelihoodProblem
 from svmopt.programs.likelihood.basis import MAX_UNKNOWNS, Basis, basis_of
 from svmopt.programs.likelihood.objective import Likelihood
 from svmopt.solutions.likelihood import LikelihoodSolution
 from svmopt.solutions.solution import Solution
-from svmopt.solvers.likelihood.models import MAX_MODEL_ENTRIES, model_entries, raw_answer
+from svmopt.solvers.likelihood.models import raw_answer
 from svmopt.solvers.likelihood.newton import newton
 
 __all__ = ["raw_answer", "solve_likelihood"]
-
-MAX_FALLBACK_ENTRIES = MAX_MODEL_ENTRIES // 10  # a larger model would keep the user waiting for a likely refusal
 
 
 def solve_likelihood(
@@ -28,7 +27,7 @@ def solve_likelihood(
         solution = _through_cvxpy(basis, method, solver)
     else:
         solution = newton(basis, _start(basis.program, warm_start), method)
-        if not solution.certificate.certified and model_entries(problem) <= MAX_FALLBACK_ENTRIES:
+        if not solution.certificate.certified and not excess_size(problem):
             with suppress(NotCertifiedError):
                 second = _through_cvxpy(basis, "primal", solver)
                 solution = min(solution, second, key=lambda each: (not each.certificate.certified, each.objective))

@@ -7,18 +7,10 @@ from scipy import sparse
 
 from svmopt import progress
 from svmopt.arrays import Array, shifted, squared_norms, with_ones
-from svmopt.errors import InputError, NotCertifiedError
+from svmopt.errors import NotCertifiedError
+from svmopt.formulations.formulate import require_small
 from svmopt.problems import LikelihoodProblem
 from svmopt.solvers.conic import RawAnswer, run, solver_name
-
-MAX_MODEL_ENTRIES = 3_000_000  # in the model's matrix; Clarabel takes minutes by then
-ENTRIES_PER_CONE = 20  # what an exponential cone costs a solver, in entries of that matrix
-
-
-def model_entries(problem: LikelihoodProblem) -> int:
-    """The size of the CVXPY model: the data once for each class, and a cone for each score."""
-    X = problem.X
-    return int(len(problem.classes) * (X.size + X.shape[1] + ENTRIES_PER_CONE * X.shape[0]))
 
 
 def raw_answer(problem: LikelihoodProblem, form: str, solver: str | None = None) -> RawAnswer:
@@ -28,11 +20,7 @@ def raw_answer(problem: LikelihoodProblem, form: str, solver: str | None = None)
     """
     from svmopt.formulations.likelihood import formulate_likelihood
 
-    if (entries := model_entries(problem)) > MAX_MODEL_ENTRIES:
-        raise InputError(
-            f"{problem!r} makes a CVXPY model of {entries:,} entries, past the limit of {MAX_MODEL_ENTRIES:,}. "
-            'Use method="auto".'
-        )
+    require_small(problem)
     progress.report(f"CVXPY, {form} form")
     units = _Units.of(problem)
     model = formulate_likelihood(units.problem, form)

@@ -2,6 +2,7 @@
 
 Each step solves H Δ = −g by conjugate gradients, preconditioned by the last Hessian that was factored, or at first
 by the diagonal. The Hessian is formed anew only when that has become the cheaper way, and never if it is too large.
+A small problem that double precision cannot settle is finished in high precision.
 """
 
 import math
@@ -12,7 +13,13 @@ from scipy import sparse
 from svmopt import progress
 from svmopt.arrays import Array
 from svmopt.programs.likelihood.basis import MAX_UNKNOWNS, Basis
-from svmopt.programs.likelihood.curvature import Curvature, diagonal_curvature, factored_curvature, hessian_times
+from svmopt.programs.likelihood.curvature import (
+    SAFE_MOVE,
+    Curvature,
+    diagonal_curvature,
+    factored_curvature,
+    hessian_times,
+)
 from svmopt.programs.likelihood.objective import Fit
 from svmopt.solutions.likelihood import LikelihoodSolution, likelihood_solution
 from svmopt.solvers.likelihood.separation import refuse_if_separable, refuse_if_separating
@@ -20,9 +27,8 @@ from svmopt.solvers.likelihood.separation import refuse_if_separable, refuse_if_
 MAX_STEPS = 500  # nearly separable data with almost no penalty takes a hundred or so
 MAX_PRODUCTS = 500  # for one step, when there is no Hessian to turn to
 MAX_REFUSALS = 40  # by the certificate; a class that is all but separated goes on moving after the rest have settled
+SMALL_REFUSALS = 2  # in its place, where a minimiser exists and high precision can take over
 MAX_TRIALS = 60  # of the line search
-# A step that moves no score by more than this changes the curvature too little to overshoot.
-SAFE_MOVE = 0.25
 LAST_MOVE = 1e-5  # a larger move leaves an error of its square, in scores that the objective may be too coarse to show
 # Relative to the objective, a step that promises less than SETTLED ends at the optimum to within rounding. One that
 # promises less than SLIGHT, and has stopped shrinking, is held up by rounding or is leaving for infinity.
@@ -45,10 +51,11 @@ def newton(basis: Basis, start: Array | None, method: str) -> LikelihoodSolution
         if program.lam == 0:
             refuse_if_separating(basis, fit)
         step, curvature = _newton_step(basis, fit, curvature, refusals)
-        move, promise = float(np.abs(program.scores(step)).max()), -fit.slope(step)
+        change = program.scores(step)
+        move, promise = float(np.abs(change).max()), -fit.slope(step)
         if not (math.isfinite(move) and fit.objective > 0):
             break
-        last, fit = fit, program.at(fit.V + step) if move <= SAFE_MOVE else _line_search(fit, step, move)
+        last, fit = fit, program.at(fit.V + step) if move <= SAFE_MOVE else _line_search(fit, step, change, move)
         if not fit.objective <= 2 * origin.objective:  # the scores are all rounding error
             fit = last
             break
@@ -60,12 +67,17 @@ def newton(basis: Basis, start: Array | None, method: str) -> LikelihoodSolution
             if program.lam == 0:
                 refuse_if_separable(basis, fit.V)
                 refuse_if_separable(basis, step, apart=SAFE_MOVE)
-            if (refusals := refusals + 1) == MAX_REFUSALS:
+            if (refusals := refusals + 1) == (SMALL_REFUSALS if program.is_small and program.lam else MAX_REFUSALS):
                 break
             if refusals % 8 == 2:  # rounding in the long steps may have left the basis's span
                 fit = program.at(basis.least_norm(fit.V))
         last_promise, last_move = promise, move
-    return likelihood_solution(basis, fit.V - fit.V.mean(axis=0), method)
+    V = fit.V - fit.V.mean(axis=0)
+    if program.is_small:
+        from svmopt.programs.likelihood.precise import precise_optimum
+
+        V = optimum.V if (optimum := precise_optimum(basis, V, search=True)) else V
+    return likelihood_solution(basis, V, method)
 
 
 def _newton_step(basis: Basis, fit: Fit, curvature: Curvature | None, refusals: int) -> tuple[Array, Curvature]:
@@ -119,8 +131,8 @@ def _conjugate_gradients(
     return step, size <= target
 
 
-def _line_search(fit: Fit, step: Array, move: float) -> Fit:
-    """A point along the step where most of the slope has gone.
+def _line_search(fit: Fit, step: Array, change: Array, move: float) -> Fit:
+    """A point along the step, which adds `change` to the scores, where most of the slope has gone.
 
     It goes by the slope, which still shows the way when the change in the objective is lost in rounding.
     """
@@ -128,8 +140,8 @@ def _line_search(fit: Fit, step: Array, move: float) -> Fit:
     low, high, best = 0.0, math.inf, fit
     t = min(1.0, 100 * (1 + float(np.abs(fit.scores).max())) / move)
     for _ in range(MAX_TRIALS):
-        trial = program.at(fit.V + t * step)
-        slope = trial.slope(step)
+        trial = program.at(fit.V + t * step, fit.scores + t * change)
+        slope = np.vdot(trial.residual, change) + np.vdot(program.ridge * trial.V, step)
         no_worse = trial.objective <= fit.objective * (1 + SLIGHT)
         if t * move <= SAFE_MOVE or (no_worse and abs(slope) <= enough):
             return trial

@@ -27,7 +27,7 @@ def refuse_if_separating(basis: Basis, fit: Fit) -> None:
 
 def refuse_if_separable(basis: Basis, V: Array, apart: float = APART) -> None:
     """Raise NoMinimizerError if there is a direction near V that keeps every lead of less than `apart` tied."""
-    if basis.unknowns > MAX_UNKNOWNS:
+    if basis.unknowns > MAX_UNKNOWNS or not np.isfinite(len(V) * basis.squares.sum()):
         return
     program, V = basis.program, basis.least_norm(V)
     tied = program.scores(V) > -apart
@@ -48,7 +48,7 @@ def _with_ties(basis: Basis, V: Array, tied: Mask) -> Array:
     """V, less the smallest part that accounts for all its scores on the tied pairs."""
     program = basis.program
     gram = pair_gram(basis, tied.astype(float)).reshape(basis.unknowns, -1)
-    scale = np.tile(np.sqrt((basis.Z**2).sum(axis=0)), len(V))
+    scale = np.tile(np.sqrt(basis.squares.sum(axis=0)), len(V))
     scale[scale == 0] = 1
     inverse = linalg.pinvh(gram / scale / scale[:, None], rtol=16 * EPS * len(gram)) / scale / scale[:, None]
     # The Gram matrix squares the condition number. Repeating the projection wins the digits back.
