@@ -3,6 +3,7 @@
 Rows are samples, and a row of weight 0 is no row: it adds no class, and moves no centre.
 """
 
+import math
 from dataclasses import dataclass, field, fields
 from fractions import Fraction
 from functools import cached_property
@@ -208,7 +209,7 @@ class MulticlassSVM(Problem):
     @property
     def C(self) -> float:
         """The same penalty in the binary SVM's convention, 1 / (2 λ Σs)."""
-        return 1 / (2 * self.lam * float(self.sample_weight.sum()))
+        return 1 / (2 * self.lam * float(self.sample_weight.sum()) or math.ulp(0))
 
 
 @dataclass(frozen=True, init=False, eq=False, repr=False)

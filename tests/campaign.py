@@ -11,19 +11,19 @@ from collections import Counter
 from fractions import Fraction
 
 import numpy as np
-from scipy import sparse, special
+from scipy import sparse
 
 import svmopt
 from svmopt.certificates.hinge import judge
 from svmopt.programs.translation import program_of
 from svmopt.rational.rounding import rounded_optimum
+from tests.campaign_softmax import softmax_outcome
 
 OUTCOMES = {
     "certified": "and equal to the exact optimum",
     "no solution": "refused as not separable, which was then proved",
     "out of reach": "refused, and the rounded exact optimum fails the certificate too",
     "missed": "refused, though it could have been certified",
-    "refused": "softmax has no exact optimum by which to tell the last two apart",
     "wrong": "an answer or a refusal that the exact optimum contradicts",
 }
 TOLERANCE = 1e-8
@@ -84,7 +84,7 @@ def outcome(problem, method="auto"):
     except (svmopt.NotCertifiedError, svmopt.NotSeparableError) as error:
         solution = error
     if isinstance(problem, svmopt.SoftmaxRegression):
-        return _softmax_outcome(problem, solution)
+        return softmax_outcome(problem, solution)
     try:
         proof = svmopt.prove(problem, read="binary")
     except svmopt.NotSeparableError:
@@ -130,24 +130,6 @@ def differences(solution, proof):
 def _close(value, exact, floor, tolerance=TOLERANCE):
     exact = np.array(exact, dtype=float)
     return np.abs(value - exact).max() <= tolerance * max(np.abs(exact).max(), floor)
-
-
-def _softmax_outcome(problem, solution):
-    """The gradient, from probabilities taken afresh, against the size of the data."""
-    if not isinstance(solution, svmopt.Solution):
-        return "refused"
-    X = problem.X.toarray() if sparse.issparse(problem.X) else problem.X
-    s = problem.sample_weight / problem.sample_weight.sum()
-    errors = s[:, None] * (
-        special.softmax(solution.decision_function(X), axis=1) - np.eye(len(solution.w))[problem.codes]
-    )
-    X, w = X - problem.centre, solution.w
-    if problem.intercept != "none":
-        X, w = np.column_stack([X, np.ones(len(X))]), np.column_stack([w, solution.b * (problem.intercept != "free")])
-    gradient = errors.T @ X + 2 * problem.lam * w
-    scale = np.abs(X[problem.rows]).max(axis=0) + 2 * problem.lam * np.abs(w).max()
-    score_rounding = 4 * np.finfo(float).eps * (np.abs(X[problem.rows]) @ np.abs(w).T).max()  # of w itself
-    return "certified" if (np.abs(gradient) <= (1e-9 + score_rounding) * scale).all() else "wrong"
 
 
 def main():

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 
 MAX_ORDER = 2_000  # of the dense block that an interior-point solver factors at every step
 MAX_ENTRIES = 5_000_000  # CVXPY and the solver take about 200 bytes for each
+CONE_ENTRIES = 20  # an exponential cone, one for each row and class of a likelihood, costs as much as this many
 
 
 def model_of(problem: Problem, form: str, penalty: float = math.inf) -> "Formulation":
@@ -54,8 +55,9 @@ def excess_size(problem: Problem) -> str | None:
         sizes = [(n, MAX_ORDER, "rows with a kernel")]
     else:
         entries = (X.nnz if sparse.issparse(X) else X.size) + sum(X.shape)
+        cones = CONE_ENTRIES * n * len(problem.classes) * isinstance(problem, LikelihoodProblem)
         sizes = [
-            ((2 * copies - 1) * entries, MAX_ENTRIES, "entries"),
+            ((2 * copies - 1) * entries + cones, MAX_ENTRIES, "entries"),
             (copies * min(n, X.shape[1]), MAX_ORDER, "rows and at least as many weights"),
         ]
     return next((f"{size:,} {unit}, past the limit of {limit:,}" for size, limit, unit in sizes if size > limit), None)

@@ -11,7 +11,7 @@ from scipy import sparse
 from svmopt.arrays import Array, Indices, Matrix, compact, shifted, with_ones
 from svmopt.errors import InputError
 from svmopt.kernels import Gram
-from svmopt.problems import SVM, BinarySVM, MulticlassSVM
+from svmopt.problems import SVM, BinarySVM, HardMarginSVM, MulticlassSVM
 from svmopt.programs.program import Point, Program
 from svmopt.programs.rows import FeatureRows, KernelRows, Rows
 
@@ -79,7 +79,15 @@ def _feature_rows(problem: SVM, X: Matrix, signs: Array, blocks: int) -> Feature
 
 
 def _caps(problem: SVM) -> Array:
-    return np.where(problem.sample_weight > 0, problem.C, 0.0) * problem.sample_weight
+    s = problem.sample_weight
+    caps = np.where(s > 0, problem.C, 0.0) * s
+    lost = np.flatnonzero((s > 0) & ((caps == 0) | np.isinf(caps)))
+    if len(lost) and not isinstance(problem, HardMarginSVM) and (problem.C > 0 or not problem.binary):
+        raise InputError(
+            f"C is {problem.C:g} and sample_weight is {s[lost[0]]:g} at row {lost[0]}, but their product must lie "
+            "within the range of floats. Use a less extreme C, lam or weight."
+        )
+    return caps
 
 
 def _binary(problem: BinarySVM) -> Program:

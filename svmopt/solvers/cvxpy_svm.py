@@ -67,6 +67,8 @@ class _Units:
         problem = self.problem
         data = self.data / (scale**2 if self.on_gram else scale)
         C = problem.C * scale**2
+        if not (0 < C < math.inf or math.isinf(problem.C)):
+            return None
         exact_penalty = self.form == "hinge" and math.isinf(C)
         if exact_penalty:
             C = 1 / float(problem.sample_weight[problem.rows].min())

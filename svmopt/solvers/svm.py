@@ -35,7 +35,7 @@ WARM_SHARPNESS = 1e2
 
 
 def solve_svm(problem: SVM, method: str, solver: str | None, warm_start: Answer | None, cache_mb: float) -> Answer:
-    if problem.C == 0:
+    if problem.C == 0 and problem.binary:
         program = program_of(problem)
         return svm_solution(problem, program, program.origin(), method, math.inf if problem.intercept == "free" else 0)
     attempts = Attempts(problem, method)

@@ -86,7 +86,7 @@ class _Stages:
                 reached = minimise(directions, now, sigma, guess)
             else:
                 reached, rows, within = _stage_on_rows(program, rows, now, sigma, guess)
-            change = float(np.abs((reached.point.alpha - now.point.alpha) / program.share).max()) / sigma
+            change = np.abs((reached.point.alpha - now.point.alpha) / program.share).max() / sigma
             if not np.isfinite(change):
                 break
             now, guess, moved = reached, reached.point.alpha, np.abs(reached.shortfall - now.shortfall)
