@@ -8,8 +8,7 @@ from pathlib import Path
 from typing import TypeVar
 
 T = TypeVar("T")
-SECONDS_TO_REPEAT = 2.0
-MAX_REPEATS = 15
+MIN_SECONDS, MIN_RUNS, MAX_SECONDS = 2.0, 5, 10.0
 
 
 def data_folder(description: str | None) -> Path:
@@ -19,9 +18,9 @@ def data_folder(description: str | None) -> Path:
 
 
 def timed(run: Callable[[], T]) -> tuple[float, T]:
-    """The least time over as many repeats as fit in two seconds, and the result. Peers' warnings are muted."""
+    """The least time of five runs or more, or as many as start within ten seconds, and the result."""
     times: list[float] = []
-    while sum(times) < SECONDS_TO_REPEAT and len(times) < MAX_REPEATS:
+    while sum(times) < (MAX_SECONDS if len(times) < MIN_RUNS else MIN_SECONDS):
         with warnings.catch_warnings(action="ignore"):
             start = time.perf_counter()
             result = run()

@@ -17,10 +17,10 @@ def first_twins(X: Matrix, groups: Indices, column_scale: Array) -> Indices:
     # A BLAS product could round equal rows differently, by their place in the matrix.
     keys = (X @ direction if sparse.issparse(X) else np.einsum("ij,j->i", X, direction)) + groups
     first = np.arange(len(keys))
-    order = keys.argsort()
-    starts = np.append(True, np.diff(keys[order]) != 0)
+    starts = np.append(True, np.diff(np.sort(keys)) != 0)
     if starts.all():
         return first
+    order = keys.argsort()
     first[order] = np.minimum.reduceat(order, np.flatnonzero(starts))[starts.cumsum() - 1]
     later = np.flatnonzero(first != np.arange(len(keys)))
     differences = (X[later] != X[first[later]]).sum(axis=1)

@@ -67,7 +67,7 @@ class _Units:
         problem = self.problem
         data = self.data / (scale**2 if self.on_gram else scale)
         C = problem.C * scale**2
-        if not (0 < C < math.inf or math.isinf(problem.C)):
+        if C != problem.C and not 0 < C < math.inf:  # these units are past the range of floats
             return None
         exact_penalty = self.form == "hinge" and math.isinf(C)
         if exact_penalty:
