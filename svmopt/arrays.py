@@ -33,6 +33,14 @@ def dense_rows(X: Matrix, rows: Indices) -> Array:
     return result
 
 
+def submatrix(Q: Array, rows: Indices) -> Array:
+    """Q[rows][:, rows], a few rows at a time, which is several times faster than `np.ix_`."""
+    result = np.empty((len(rows), len(rows)))
+    for part in blocks(len(rows), 32):
+        Q.take(rows[part], axis=0).take(rows, axis=1, out=result[part], mode="clip")
+    return result
+
+
 def compact(X: Matrix, density: float = 0.5) -> Matrix:
     """X made dense if more than this fraction of it is stored, as dense products are far faster.
 

@@ -21,8 +21,8 @@ Block: TypeAlias = Callable[[Indices, Indices], Array]
 # Past this many, the differences are taken one by one.
 MAX_CANCELLATION = 128.0
 MAX_DEGREE = 1_000  # past this, the power of anything above 2 overflows
-TILE_SIDE = 512
-MIN_THREADED_ENTRIES = 250_000  # about a millisecond of work, against a tenth of that to start a thread
+MIN_TILE_SIDE, TILE_SIDE = 64, 512
+MIN_THREADED_ENTRIES = 150_000  # with less work than this, waking a thread costs what it saves
 DENSE_ABOVE = 0.02  # a product of two sparse matrices is slower than the dense one above this density
 
 
@@ -91,17 +91,13 @@ class Gram:
     def matrix(self, rows: Indices, columns: Indices) -> Array:
         """K[rows, columns]."""
         result = np.empty((len(rows), len(columns)))
-        self.write(result, np.arange(len(rows)), rows, columns)
+
+        def strip(down: slice) -> None:
+            for across in blocks(len(columns), TILE_SIDE):
+                result[down, across] = self.block(rows[down], columns[across])
+
+        self.by_strips(strip, len(rows), len(columns))
         return result
-
-    def write(self, out: Array, places: Indices, rows: Indices, columns: Indices) -> None:
-        """out[places] = K[rows, columns]."""
-
-        def strip(across: slice) -> None:
-            for down in blocks(len(rows), TILE_SIDE):
-                out[places[down], across] = self.block(rows[down], columns[across])
-
-        self._by_strips(strip, len(columns), len(rows))
 
     def times(self, rows: Indices, columns: Indices, coefficients: Array, absolute: bool = False) -> Array:
         """K[rows, columns] @ coefficients, or the same with |K|."""
@@ -112,13 +108,14 @@ class Gram:
                 tile = self.block(rows[down], columns[across])
                 result[down] += (np.abs(tile) if absolute and not self._positive else tile) @ coefficients[across]
 
-        self._by_strips(strip, len(rows), len(columns))
+        self.by_strips(strip, len(rows), len(columns))
         return result
 
-    def _by_strips(self, strip: Callable[[slice], None], length: int, breadth: int) -> None:
-        if breadth:
-            strips = list(blocks(length, min(BLOCK_ENTRIES // min(breadth, TILE_SIDE), 2048)))
-            for_each(strip, strips, self._thread_safe and length * breadth >= MIN_THREADED_ENTRIES)
+    def by_strips(self, strip: Callable[[slice], None], length: int, breadth: int, read: int = 0) -> None:
+        """Share out slices of `length` rows, on each of which `breadth` values are computed and `read` looked up."""
+        if breadth or read:
+            strips = list(blocks(length, BLOCK_ENTRIES // min(max(breadth, MIN_TILE_SIDE), TILE_SIDE)))
+            for_each(strip, strips, self._thread_safe and length * (breadth + read / 2) >= MIN_THREADED_ENTRIES)
 
     def diagonal(self, rows: Indices) -> Array:
         """K[i, i] for each i in rows, when Z is X."""

@@ -4,8 +4,9 @@ NumPy and SciPy each bring a BLAS thread pool, and on matrices of our size the t
 BLAS runs on one thread, and the threads that it was allowed (by OMP_NUM_THREADS, say) share out kernel blocks.
 """
 
+import os
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import contextmanager
 from contextvars import ContextVar, copy_context
 from functools import cache
@@ -22,7 +23,10 @@ _allowed: ContextVar[int] = ContextVar("allowed", default=0)
 @contextmanager
 def solver_environment() -> Iterator[None]:
     """One BLAS thread, and no floating-point warnings: the certificate fails on whatever an overflow spoils."""
-    token = _allowed.set(_allowed.get() or min((pool.num_threads for pool in _blas().lib_controllers), default=1))
+    if _allowed.get():
+        yield
+        return
+    token = _allowed.set(min((pool.num_threads for pool in _blas().lib_controllers), default=1))
     try:
         with _blas().limit(limits=1), np.errstate(all="ignore"):
             yield
@@ -44,11 +48,21 @@ def for_each(work: Callable[[T], None], items: Sequence[T], threaded: bool = Tru
 
     if not threaded or len(items) < 2:
         return drain()
-    with solver_environment(), ThreadPoolExecutor(_allowed.get()) as pool:
-        others = [pool.submit(copy_context().run, drain) for _ in range(min(_allowed.get(), len(items)) - 1)]
-        drain()
-        for other in others:
+    with solver_environment():
+        others = [_workers(os.getpid()).submit(copy_context().run, drain) for _ in items[1 : _allowed.get()]]
+        try:
+            drain()
+        finally:
+            started = [other for other in others if not other.cancel()]
+            wait(started)
+        for other in started:
             other.result()
+
+
+@cache
+def _workers(process: int) -> ThreadPoolExecutor:
+    """Threads that wait between calls. A forked process inherits none, so each process has its own."""
+    return ThreadPoolExecutor(os.cpu_count(), "svmopt")
 
 
 @cache

@@ -22,6 +22,7 @@ from svmopt.arrays import (
     dense,
     dense_rows,
     squared_norms,
+    submatrix,
 )
 from svmopt.kernels import Gram, Precomputed
 
@@ -136,7 +137,7 @@ class KernelRows:
         return len(self.signs)
 
     def take(self, rows: Indices) -> "KernelRows":
-        held = None if self.held is None else self.held.take(rows, axis=0).take(rows, axis=1)
+        held = None if self.held is None else submatrix(self.held, rows)
         return KernelRows(self.kernel, self.index[rows], self.signs[rows], self.bias, held)
 
     def holding(self) -> "KernelRows":

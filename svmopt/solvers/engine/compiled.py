@@ -70,12 +70,19 @@ def single_steps(K: Array, u: Array, low: Array, high: Array, g: Array, toleranc
 
 
 @njit(cache=True, nogil=True)  # type: ignore[untyped-decorator]
-def subtract_rows(g: Array, cache: Array, slots: Indices, steps: Array) -> None:
-    """g −= steps @ cache[slots], without copying the rows."""
-    for each in range(len(slots)):
-        row, step = cache[slots[each]], steps[each]
+def subtract_rows(g: Array, cache: Array, first: int, slots: Indices, steps: Array) -> None:
+    """g −= steps @ cache[slots, first:], without copying the rows. Memory delivers four at once sooner than in turn."""
+    last, whole = first + len(g), len(slots) // 4 * 4
+    for i in range(0, whole, 4):
+        a, b = cache[slots[i], first:last], cache[slots[i + 1], first:last]
+        c, d = cache[slots[i + 2], first:last], cache[slots[i + 3], first:last]
+        p, q, r, s = steps[i], steps[i + 1], steps[i + 2], steps[i + 3]
         for k in range(len(g)):
-            g[k] -= step * row[k]
+            g[k] -= (p * a[k] + q * b[k]) + (r * c[k] + s * d[k])
+    for i in range(whole, len(slots)):
+        a, p = cache[slots[i], first:last], steps[i]
+        for k in range(len(g)):
+            g[k] -= p * a[k]
 
 
 @njit(cache=True, nogil=True)  # type: ignore[untyped-decorator]

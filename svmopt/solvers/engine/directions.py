@@ -42,10 +42,9 @@ class StackedDirections:
 
     def __init__(self, program: Program, A: FeatureRows) -> None:
         self.program = program
-        self._Z = np.empty((len(A), A.width + program.E.shape[1]), order="F")
-        np.multiply(dense(A.X), A.signs[:, None], out=self._Z[:, : A.width])
-        self._Z[:, A.width :] = program.E
-        self._weighted = np.multiply(self._Z, np.sqrt(program.share)[:, None], order="C")
+        self._Z = np.concatenate([dense(A.X), program.E * A.signs[:, None]], axis=1)
+        self._Z *= A.signs[:, None]
+        self._root = np.sqrt(program.share)[:, None]
         self._base = np.concatenate([program.base, program.imbalance])
         self._in_v = (np.arange(len(self._base)) < A.width) * 1.0
         self._damping = DAMPING * float(program.share[0]) * (1 - self._in_v)
@@ -55,7 +54,8 @@ class StackedDirections:
         if sigma != self._sigma:
             self._sigma, self._ridge = sigma, np.diag(self._in_v + sigma * self._damping).T
         down = alpha.dot(self._Z) + self._base - self._in_v * x
-        rows = self._weighted.compress(free, axis=0)
+        rows = self._Z.compress(free, axis=0)
+        rows *= self._root.compress(free, axis=0)
         H = blas.dsyrk(sigma, rows.T, 1.0, self._ridge, 0, 1) if len(rows) else self._ridge.copy()
         dx = solve_positive(H.T, down)
         return Step(dx, self._Z.dot(dx), -down.dot(dx), dx.dot(self._in_v * dx))

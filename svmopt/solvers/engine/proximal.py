@@ -21,7 +21,7 @@ from svmopt.solvers.engine.newton import Reached, minimise
 GROWTH = 3.0
 LEAP = 30.0  # the growth after a stage that changed no row's side
 MAX_STAGES = 60
-TOLERANCE = 1e-5  # on the shortfall of the rows whose α still moves, relative to the margin
+TOLERANCE = 1e-7  # on the shortfall of the rows whose α still moves, relative to the margin
 MAX_STIFFNESS = 1e4  # on the first σ‖a‖²: from a stiffer start, separable data takes hundreds of steps
 MIN_SHRINK_ROWS = 1_000  # fewer rows than this cost less than choosing among them
 SAMPLE_GROWTH = 4

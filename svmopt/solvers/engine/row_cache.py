@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from svmopt.arrays import Array, Indices
+from svmopt.arrays import Array, Indices, Mask
 from svmopt.kernels import Gram
 from svmopt.solvers.engine.compiled import subtract_rows
 
@@ -19,18 +19,29 @@ class RowCache:
         self._used = np.zeros(capacity, dtype=np.intp)
         self._clock = 0
 
-    def subtract(self, g: Array, rows: Indices, steps: Array, worth_keeping: Indices) -> None:
+    def subtract(self, g: Array, rows: Indices, steps: Array, worth_keeping: Mask) -> None:
         """g −= K[:, rows] @ steps. Of the rows that must be computed, only those `worth_keeping` are stored."""
         self._clock += 1
-        self._used[self._slot[rows[self._slot[rows] >= 0]]] = self._clock
-        self._store(worth_keeping[self._slot[worth_keeping] < 0])
         held = self._slot[rows] >= 0
-        subtract_rows(g, self._rows, self._slot[rows[held]], steps[held])
-        g -= self._kernel.times(self._index, self._index[rows[~held]], steps[~held])
+        old_slots, old_steps = self._slot[rows[held]], steps[held]
+        self._used[old_slots] = self._clock
+        new = np.append(np.flatnonzero(~held & worth_keeping), np.flatnonzero(~held & ~worth_keeping))
+        new_rows, new_steps = self._index[rows[new]], steps[new]
+        new_slots = self._make_room(rows[~held & worth_keeping])
 
-    def _store(self, rows: Indices) -> None:
+        def strip(across: slice) -> None:
+            subtract_rows(g[across], self._rows, across.start, old_slots, old_steps)
+            if len(new):
+                tile = self._kernel.block(new_rows, self._index[across])
+                g[across] -= new_steps @ tile
+                self._rows[new_slots, across] = tile[: len(new_slots)]
+
+        self._kernel.by_strips(strip, len(g), len(new), len(old_slots))
+
+    def _make_room(self, rows: Indices) -> Indices:
+        """Slots for as many of the first rows as can have one."""
         slots = self._used.argsort(kind="stable")[: min(len(rows), np.count_nonzero(self._used < self._clock))]
         rows, evicted = rows[: len(slots)], self._owner[slots]
         self._slot[evicted[evicted >= 0]] = -1
         self._slot[rows], self._owner[slots], self._used[slots] = slots, rows, self._clock
-        self._kernel.write(self._rows, slots, self._index[rows], self._index)
+        return slots

@@ -19,11 +19,11 @@ from svmopt.solvers.engine.row_cache import RowCache
 
 WORKING_ROWS = 512
 HANDOVER = 1e-2  # the violation at which Newton's method takes over
-NEAR = 3e-2  # it works on the rows this near the margin
-PROGRESS = 0.1  # a round ends when it has cut the violation among its rows to this fraction
+BAND = 1e-2  # it works on the rows this near the margin
+PROGRESS = 0.2  # a round ends when it has cut the violation among its rows to this fraction
 STEPS_PER_ROW = 8  # or after this many steps for each of its rows
 BAD = 0.4  # rows are drawn from those whose violation is above this fraction of the worst
-SHRINK = 0.75  # settled rows are set aside when that leaves this fraction or less
+SHRINK = 0.5  # settled rows are set aside when that leaves this fraction or less
 NEWTON_SHARPNESS = 1e3
 MAX_NEWTON_ROUNDS = 20
 
@@ -36,7 +36,7 @@ def approach_by_working_sets(program: Program, A: KernelRows, start: Point, cach
         objecting = program.objections(point.alpha, shortfall) > 0
         if working.any() and not (objecting & ~working).any():
             break
-        working |= objecting | (np.abs(shortfall) <= NEAR)
+        working |= objecting | (np.abs(shortfall) <= BAND)
         if not working.any():
             break
         rows = np.flatnonzero(working)
@@ -113,7 +113,7 @@ class _Dual:
             u[chosen] = new
             moved = chosen[change != 0]
             # A row that has landed between its bounds will move again; most of the others never do.
-            cache.subtract(g, moved, change[change != 0], moved[(u[moved] > low[moved]) & (u[moved] < high[moved])])
+            cache.subtract(g, moved, change[change != 0], (u[moved] > low[moved]) & (u[moved] < high[moved]))
             g -= A.bias * change.sum()
         self.u[active] = u
         return g
@@ -137,5 +137,6 @@ def _choose(rising: Array, falling: Array, recent: Indices, random: np.random.Ge
             drawn.append(bad[violation[bad].argpartition(-each // 2)[-each // 2 :]])
         else:
             drawn.append(violation.argpartition(-each)[-each:])
-    worst = np.setdiff1d(np.concatenate(drawn), recent)
-    return np.append(recent, random.permutation(worst))
+    new = np.zeros(len(rising), dtype=bool)
+    new[np.concatenate(drawn)], new[recent] = True, False
+    return np.append(recent, random.permutation(new.nonzero()[0]))
