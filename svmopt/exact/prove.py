@@ -10,10 +10,9 @@ from svmopt.exact.proofs import READINGS, MulticlassProof, SVMProof
 from svmopt.kernels import RBF
 from svmopt.problems import SVM, BinarySVM
 from svmopt.programs.program import Point
-from svmopt.programs.translation import program_of, write_point
+from svmopt.programs.translation import program_of
 from svmopt.rational.reading import Read, Reader
-from svmopt.solutions.scorers import LinearScorer
-from svmopt.solutions.svm import MulticlassSolution, SVMSolution
+from svmopt.solutions.svm import MulticlassSolution, SVMSolution, point_of
 from svmopt.solvers.solve import solve
 
 
@@ -56,9 +55,4 @@ def _start(problem: SVM) -> Point | None:
     except NotSeparableError as error:
         origin = program_of(problem).origin()
         return Point(origin.v, origin.b, np.asarray(error.weights, dtype=float))
-    if not isinstance(solution, SVMSolution | MulticlassSolution):
-        return None
-    scorer = solution._scorer
-    return write_point(
-        problem, scorer.w if isinstance(scorer, LinearScorer) else solution.alpha, scorer.offset, solution.alpha
-    )
+    return point_of(problem, solution) if isinstance(solution, SVMSolution | MulticlassSolution) else None

@@ -13,7 +13,7 @@ from svmopt.errors import InputError
 from svmopt.kernels import Precomputed
 from svmopt.problems import SVM, BinarySVM, MulticlassSVM
 from svmopt.programs.program import Point, Program
-from svmopt.programs.translation import objective_scale, read_point
+from svmopt.programs.translation import objective_scale, read_point, write_point
 from svmopt.solutions.scorers import KernelScorer, LinearScorer, Scorer
 from svmopt.solutions.solution import Solution
 
@@ -134,6 +134,24 @@ def scorer_of(problem: SVM, point: Point) -> Scorer:
     used = np.flatnonzero(w)
     vectors = None if isinstance(problem.kernel, Precomputed) else problem.X[used]
     return KernelScorer(problem.kernel, used, vectors, (w * problem.signs)[used], offset, problem.X.shape[1])
+
+
+def point_of(problem: SVM, solution: SVMSolution | MulticlassSolution) -> Point:
+    """A solution as a point of a problem's program. The problem is its own, or one of the same shape."""
+    scorer = solution._scorer
+    if isinstance(scorer, KernelScorer):
+        return write_point(problem, solution.alpha, scorer.offset, solution.alpha)
+    return write_point(problem, scorer.w, scorer.offset + scorer.w @ (problem.centre - scorer.centre), solution.alpha)
+
+
+def require_binary_optimum(solution: Any) -> None:
+    """Refuse anything but the certified solution of a binary SVM."""
+    if not (isinstance(solution, SVMSolution) and solution.certificate.certified):
+        kind = "an uncertified SVMSolution" if isinstance(solution, SVMSolution) else f"a {type(solution).__name__}"
+        raise InputError(
+            f"solution is {kind}, but it must be the certified solution of a binary SVM, with its α. "
+            "Pass solve(problem) for a HardMarginSVM or SoftMarginSVM, by any method but 'subgradient'."
+        )
 
 
 def svm_solution(

@@ -16,7 +16,7 @@ from svmopt.programs.likelihood.basis import basis_of
 from svmopt.programs.likelihood.objective import Likelihood
 from svmopt.solutions.scorers import predicted
 from svmopt.solutions.solution import Solution
-from svmopt.solutions.svm import SVMSolution
+from svmopt.solutions.svm import SVMSolution, point_of
 from svmopt.solvers.solve import solve
 from svmopt.study.answers import Answer, answer_of
 from svmopt.study.functions import Function, gram_of
@@ -205,7 +205,7 @@ def _wrong_support(optimum: Yardstick, alpha: Array) -> tuple[Indices, Indices]:
         always, allowed = roles.always, np.flatnonzero(roles.alpha_max)
     else:
         program = optimum.program
-        verdict = judge(program, optimum.point(optimum.function, solution.alpha))
+        verdict = judge(program, point_of(solution.problem, solution))
         inside, counted = (verdict.margins < program.target) & ~verdict.tied, program.cap > 0
         always, allowed = (
             np.flatnonzero((each & counted).reshape(n, -1).any(axis=1)) for each in (inside, inside | verdict.tied)

@@ -10,11 +10,11 @@ from svmopt import progress
 from svmopt.arrays import Array, Indices, Mask, frozen
 from svmopt.certificates.hinge import NEAR
 from svmopt.display import Displayed, LazyRows, Table
-from svmopt.errors import InputError, NotCertifiedError
+from svmopt.errors import NotCertifiedError
+from svmopt.programs.translation import program_of
 from svmopt.solutions.scorers import predicted
-from svmopt.solutions.svm import SVMSolution
+from svmopt.solutions.svm import SVMSolution, point_of, require_binary_optimum
 from svmopt.solvers.solve import solve
-from svmopt.solvers.svm import Attempts
 from svmopt.threads import solver_environment
 
 ZERO = 1e-12  # a score this small, where the margin is 1, is a rounded 0; its sign must not decide an error
@@ -86,11 +86,7 @@ def leave_one_out(solution: SVMSolution) -> LeaveOneOut:
 
     Each refit's KKT conditions are checked, and one that fails them is done again by `solve`.
     """
-    if not (isinstance(solution, SVMSolution) and solution.certificate.certified):
-        raise InputError(
-            f"solution is a {type(solution).__name__}, but it must be the certified solution of a SoftMarginSVM or "
-            "a HardMarginSVM. Pass solve(problem)."
-        )
+    require_binary_optimum(solution)
     problem = solution.problem
     values = solution.decision_function(problem.X)
     counted = problem.sample_weight > 0
@@ -101,8 +97,7 @@ def leave_one_out(solution: SVMSolution) -> LeaveOneOut:
         from svmopt.study.refits import Refits
 
         with solver_environment():
-            attempts = Attempts(problem, "auto")
-            refits = Refits(attempts.whole, attempts.point_of(solution))
+            refits = Refits(program_of(problem), point_of(problem, solution))
             for done, row in enumerate(rows.tolist()):
                 progress.report("Leaving out rows", done, len(rows))
                 margin = refits.margin_without(row)

@@ -18,7 +18,7 @@ from svmopt.programs.program import Point, Program
 from svmopt.programs.rows import KernelRows
 from svmopt.programs.translation import program_of
 from svmopt.programs.twins import Merged
-from svmopt.solutions.svm import SVMSolution
+from svmopt.solutions.svm import SVMSolution, point_of
 from svmopt.solvers.solve import solve
 from svmopt.solvers.svm import Attempts
 from svmopt.study.tracing import INSIDE, OUTSIDE, Lost, Piece, trace
@@ -209,9 +209,10 @@ def _first_optimum(problem: BinarySVM, program: Program) -> tuple[Point, float]:
     scores = (solve(_soft(problem, C)).margins * problem.signs)[problem.rows]
     span = float(np.ptp(scores) if problem.intercept == "free" else np.abs(scores).max())
     C *= 0.5 / max(span, 1 / MAX_FIRST_LEAP)
-    attempts = Attempts(_soft(problem, C), "auto")
-    point = attempts.merged.gather(attempts.point_of(solve(attempts.problem)))
-    alpha = np.where(point.alpha >= attempts.merged.program.cap, C * program.cap, point.alpha)
+    soft = _soft(problem, C)
+    merged = Merged.of(soft, program_of(soft))
+    point = merged.gather(point_of(soft, solve(soft)))
+    alpha = np.where(point.alpha >= merged.program.cap, C * program.cap, point.alpha)
     return Point(point.v, point.b, alpha), C
 
 

@@ -15,7 +15,7 @@ from svmopt.programs.likelihood.objective import Likelihood
 from svmopt.programs.program import Point, Program
 from svmopt.programs.translation import objective_scale, program_of, write_point
 from svmopt.solutions.solution import Solution
-from svmopt.solutions.svm import MulticlassSolution, SVMSolution
+from svmopt.solutions.svm import MulticlassSolution, SVMSolution, point_of
 from svmopt.study.functions import Function, features, gram_of, pulls
 
 SAME_GAP = 2 * GAP_LIMIT  # two certified values, each within the certificate's limit
@@ -124,7 +124,7 @@ class Yardstick:
             shift = change.mean() if problem.intercept == "free" and not problem.binary else 0.0
             return float(np.abs(change - shift).max())
         # With the optimal α, b is optimal just when no row with α > 0 is outside, and none below its cap inside.
-        program, point = self.program, self.point(self.function, self.svm.alpha)
+        program, point = self.program, point_of(problem, self.svm)
         shortfall, moved = program.shortfall(point), program.E @ change.ravel()
         outward = np.where(point.alpha > 0, moved - np.maximum(shortfall, 0), 0)
         inward = np.where(point.alpha < program.cap, np.minimum(shortfall, 0) - moved, 0)
