@@ -90,6 +90,17 @@ def test_hard_margin_comes_before_the_largest_least_norm_alpha():
     assert least < 0.99 * svmopt.solve(problem).alpha[1:].max()
 
 
+def test_no_smaller_C_gives_the_hard_margin():
+    X, y = [[0, 0], [2, -1], [2, 1], [2, 4], [0, 1], [0, 1], [0, 7]], [0, 1, 1, 1, 0, 0, 0]
+    weights = [1, 1, 2, 1, 1, 0.5, 1]
+    hard = svmopt.solve(svmopt.HardMarginSVM(X, y, sample_weight=weights))
+    C = solve_path(hard.problem).hard_margin_C
+    assert (hard.alpha / weights).max() > 1.01 * C
+    at, below = (svmopt.solve(svmopt.SoftMarginSVM(X, y, each, sample_weight=weights)) for each in (C, C * (1 - 1e-4)))
+    assert at.objective == pytest.approx(hard.objective, rel=1e-12)
+    assert below.objective < hard.objective * (1 - 1e-10)
+
+
 @pytest.mark.parametrize("name", LINEAR_CASES)
 def test_known_cases(name):
     problem = case_problem(name)

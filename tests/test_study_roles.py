@@ -5,8 +5,9 @@ import pytest
 from scipy import sparse
 
 import svmopt
+from svmopt.programs.translation import program_of
+from svmopt.solutions.svm import svm_solution
 from svmopt.solvers.solve import solve
-from svmopt.study.optima import least_peak
 from svmopt.study.roles import support_roles
 from tests.cases import CASES, case_problem, grid
 
@@ -111,17 +112,6 @@ def test_a_crowded_margin():
     assert (len(roles.always), len(roles.sometimes)) == (10, 190)
 
 
-def test_the_least_peak_is_the_least_C_of_the_hard_margin():
-    X, y = [[0, 0], [2, -1], [2, 1], [2, 4], [0, 1], [0, 1], [0, 7]], [0, 1, 1, 1, 0, 0, 0]
-    weights = [1, 1, 2, 1, 1, 0.5, 1]
-    hard = solve(svmopt.HardMarginSVM(X, y, sample_weight=weights))
-    C = least_peak(hard)
-    assert (hard.alpha / weights).max() > 1.01 * C
-    at, below = (solve(svmopt.SoftMarginSVM(X, y, each, sample_weight=weights)) for each in (C, C * (1 - 1e-4)))
-    assert at.objective == pytest.approx(hard.objective, rel=1e-12)
-    assert below.objective < hard.objective * (1 - 1e-10)
-
-
 def test_display():
     roles = support_roles(solve(svmopt.HardMarginSVM([[0], [2], [2]], ["a", "<b>", "<b>"])))
     assert "sometimes" in str(roles)
@@ -134,3 +124,11 @@ def test_only_a_binary_solution_is_accepted():
     for wrong in (problem, solve(problem)):
         with pytest.raises(svmopt.InputError, match="binary SVM"):
             support_roles(wrong)
+
+
+def test_an_uncertified_solution_is_refused():
+    """Such as the `best` of a NotCertifiedError, whose α says nothing of the optima."""
+    problem = svmopt.SoftMarginSVM(*grid(0))
+    program = program_of(problem)
+    with pytest.raises(svmopt.InputError, match="uncertified"):
+        support_roles(svm_solution(problem, program, program.origin(), "auto"))

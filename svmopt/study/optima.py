@@ -38,33 +38,16 @@ class Circuit:
     cap: Array
 
     def least(self, cost: Array) -> Array:
-        """An optimal α of least cost·α."""
-        return self._solve(cost, self.equations, self.alpha, self.cap)
-
-    def least_peak(self, share: Array) -> float:
-        """The least that max α/share can be."""
-        share, unit, m = share / share.max(), share.max(), len(share)
-        peak = float((self.alpha / share).max())
-        # The variables are α, the room share·peak − α, and the peak.
-        equations = sparse.block_array(
-            [[self.equations, None, None], [sparse.eye_array(m), sparse.eye_array(m), -share[:, None]]]
-        )
-        start = np.concatenate([self.alpha, np.maximum(share * peak - self.alpha, 0), [peak]])
-        cost = np.append(np.zeros(2 * m), 1.0)
-        return float(self._solve(cost, equations, start, np.full(2 * m + 1, peak))[-1] / unit)
-
-    @staticmethod
-    def _solve(cost: Array, equations: Array, start: Array, cap: Array) -> Array:
-        """Minimise over the points of the box that the equations reach from `start`, and check the answer."""
-        scale = LP_SCALE / start.max()
-        box = scale * np.column_stack([-start, cap - start])
+        """An optimal α of least cost·α. The linear program's residuals and duality gap are checked."""
+        equations, scale = self.equations, LP_SCALE / self.alpha.max()
+        box = scale * np.column_stack([-self.alpha, self.cap - self.alpha])
         zero = np.zeros(equations.shape[0])
         result = optimize.linprog(cost, A_eq=equations, b_eq=zero, bounds=box, method="highs-ds", options=LP_OPTIONS)
         if result.status == 0:
             change, reduced = np.clip(result.x, *box.T), cost - equations.T @ result.eqlin.marginals
             gap = cost @ change - (reduced[:, None] * box).min(axis=1).sum()
             if max(np.abs(equations @ change).max(), abs(gap)) <= LP_ACCURACY * np.abs(box).max():
-                return np.asarray(start + change / scale)
+                return np.asarray(self.alpha + change / scale)
         raise NotCertifiedError(
             "A linear program over the optimal α could not be solved to within rounding, since the rows on the margin "
             "are nearly dependent. Scale the features."
@@ -114,15 +97,6 @@ def optima_of(solution: SVMSolution) -> Optima:
                 circuits.append(Circuit(groups, part, np.minimum(alpha[groups], cap), cap))
                 noise[groups] = min(condition * rounding, MAX_NOISE * alpha[groups].max())
     return Optima(rows, group, alpha, share, noise, circuits)
-
-
-def least_peak(solution: SVMSolution) -> float:
-    """The least max α/s over all optimal α of a hard margin: the least C that gives that margin."""
-    optima = optima_of(solution)
-    peaks = optima.alpha / optima.share
-    for circuit in optima.circuits:
-        peaks[circuit.groups] = circuit.least_peak(optima.share[circuit.groups])
-    return float(peaks.max())
 
 
 def _twins(problem: BinarySVM, rows: Indices) -> tuple[Indices, Indices]:

@@ -7,8 +7,7 @@ import numpy as np
 from svmopt import progress
 from svmopt.arrays import Array, Indices, frozen
 from svmopt.display import Displayed, LazyRows, Table
-from svmopt.errors import InputError
-from svmopt.solutions.svm import SVMSolution
+from svmopt.solutions.svm import SVMSolution, require_binary_optimum
 from svmopt.study.optima import Circuit, optima_of
 from svmopt.threads import solver_environment
 
@@ -57,11 +56,7 @@ class SupportRoles(Displayed):
 
 def support_roles(solution: SVMSolution) -> SupportRoles:
     """The range of each row's α over all optima of a binary SVM. Ties within rounding count as ties."""
-    if not isinstance(solution, SVMSolution):
-        raise InputError(
-            f"solution is a {type(solution).__name__}, but support_roles needs the solution of a binary SVM, with its "
-            "α. Pass solve(problem) for a HardMarginSVM or SoftMarginSVM, by any method but 'subgradient'."
-        )
+    require_binary_optimum(solution)
     with solver_environment():
         optima = optima_of(solution)
         low, high = optima.alpha.copy(), optima.alpha.copy()
