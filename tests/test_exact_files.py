@@ -12,7 +12,8 @@ import pytest
 
 import svmopt
 from svmopt.exact import checker
-from svmopt.exact.checker import check_proof, number
+from svmopt.exact.checker import check_proof
+from svmopt.exact.checker.data import number
 from svmopt.exact.document import encoded
 from svmopt.exact.loading import load_proof
 from svmopt.exact.prove import prove
@@ -177,9 +178,12 @@ def test_a_damaged_file_is_an_input_error(text, tmp_path):
 
 def test_the_checker_runs_alone(tmp_path):
     def run(path):
-        command = [sys.executable, "-I", "-S", shutil.copy(checker.__file__, tmp_path), path]
-        return subprocess.run(command, capture_output=True, check=False)
+        command = [sys.executable, "-E", "-S", "-m", "checker", path]
+        return subprocess.run(command, capture_output=True, check=False, cwd=tmp_path)
 
+    shutil.copytree(Path(checker.__file__).parent, tmp_path / "checker")
+    (tmp_path / "nested.json").write_text("[" * 100_000)
+    assert run("nested.json").stderr.startswith(b"The proof is rejected")
     document = json.loads((SAVED / "format_1_soft.json").read_text())
     (tmp_path / "bad.json").write_text(json.dumps(changed(document, ("answer", "objective"), "1")))
     assert run(SAVED / "format_1_rbf.json").stdout.strip() == b"The proof holds."

@@ -1,4 +1,4 @@
-"""A problem and its numbers as JSON values, and back. `checker.py` reads the same format on its own."""
+"""A problem and its numbers as JSON values, and back. `checker` reads the same format on its own."""
 
 import math
 from dataclasses import fields
@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from svmopt.arrays import frozen
-from svmopt.exact.checker import number
+from svmopt.exact.checker.data import number
 from svmopt.kernels import RBF, Polynomial, Precomputed
 from svmopt.problems import SVM, HardMarginSVM, MulticlassSVM, SoftMarginSVM
 from svmopt.rational.reading import Reader, objects

@@ -13,7 +13,7 @@ import numpy as np
 from svmopt import progress
 from svmopt.arrays import Indices
 from svmopt.errors import NotCertifiedError
-from svmopt.exact.checker import bounds
+from svmopt.exact.checker.enclosure import bounds
 from svmopt.exact.gaussian import Gaussian
 from svmopt.exact.intervals import IntervalProof
 from svmopt.kernels import RBF

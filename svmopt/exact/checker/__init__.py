@@ -1,0 +1,30 @@
+"""Recheck a proof saved by svmopt:  python -m checker proof.json
+
+This folder needs only the standard library, and can be copied out and run alone. It solves nothing: it evaluates
+what the proof states, in exact arithmetic. Start with `optimum.py`, which is the whole argument for an optimum.
+"""
+
+from typing import Any
+
+from .choices import check_choices
+from .data import Data, require
+from .enclosure import check_enclosure
+from .optimum import check_optimum
+from .separation import check_not_separable
+
+FORMAT, VERSION = "svmopt proof", 1
+CHECKS = {
+    "optimum": lambda data, answer: check_choices(data, answer, *check_optimum(data, answer)),
+    "not separable": check_not_separable,
+    "enclosure": check_enclosure,
+}
+
+
+def check_proof(document: Any) -> None:
+    """Raise ValueError unless every claim of a proof holds. `document` is the parsed JSON."""
+    try:
+        require(document["format"] == FORMAT, "it is not an svmopt proof")
+        require(document["version"] == VERSION, f"its version is not {VERSION}; a later svmopt may read it")
+        CHECKS[document["claim"]](Data(document["problem"]), document["answer"])
+    except (LookupError, TypeError, AttributeError, ArithmeticError) as error:
+        raise ValueError(f"it is malformed ({error!r})") from error

@@ -1,0 +1,83 @@
+"""What a proof says beyond being optimal: its row sets, and that of equal optima it holds the one that svmopt names."""
+
+from fractions import Fraction
+from typing import Any, NamedTuple
+
+from .data import Data, clip, require, table, whole
+
+
+class Line(NamedTuple):
+    """One constraint at the optimum. With two classes, `y` is its row's sign."""
+
+    row: int
+    y: int
+    alpha: Fraction
+    cap: Any
+    shortfall: Fraction
+
+
+def check_choices(
+    data: Data, answer: Any, alpha: list[Fraction], b: list[Fraction], shortfalls: list[Fraction]
+) -> None:
+    columns = zip(data.constraints, alpha, data.caps, shortfalls, strict=True)
+    lines = [Line(i, e[0], *rest) for (i, _, e), *rest in columns]
+    require(answer["support"] == sorted({line.row for line in lines if line.alpha}), "the support is not as stated")
+    _least_alpha(data, answer, lines)
+    if data.binary:
+        _sides(answer, lines)
+        _middle_intercept(data, answer, lines, b[0])
+    else:
+        _least_intercepts(data, answer, lines, b)
+
+
+def _least_alpha(data: Data, answer: Any, lines: list[Line]) -> None:
+    """α is the least if, on the margin, it is the clipped margin of another function: those are its KKT conditions."""
+    tie_w = data.by_score(answer["tie_w"], data.n if data.kernel else data.d)
+    require(data.name != "rbf" or not any(tie_w[0]), "an RBF optimum is not rational")
+    pulls = zip(lines, data.margins(tie_w, data.intercepts(answer["tie_b"])), strict=True)
+    least = all(line.shortfall or line.alpha == clip(data.s[line.row] * pull, line.cap) for line, pull in pulls)
+    require(least, "α is not shown to be the optimum of least Σ α²/s")
+
+
+def _sides(answer: Any, lines: list[Line]) -> None:
+    for name, sign in (("inside", 1), ("on_margin", 0), ("outside", -1)):
+        rows = [line.row for line in lines if (line.shortfall > 0) - (line.shortfall < 0) == sign]
+        require(answer[name] == rows, f"the rows {name} are not as stated")
+
+
+def _middle_intercept(data: Data, answer: Any, lines: list[Line], b: Fraction) -> None:
+    if data.intercept == "free" and data.C == 0:
+        require(answer["b_interval"] == [None, None] and b == 0, "with C = 0 every b is optimal, and b is 0")
+        return
+    ends = (b, b)
+    if data.intercept == "free":
+        ends = best_intercepts([(b + line.y * line.shortfall, line.y, line.cap) for line in lines])
+    require(tuple(table([answer["b_interval"]], 1, 2)[0]) == ends, "b_interval is not the set of optimal b")
+    require(2 * b == sum(ends), "b is not the midpoint of b_interval")
+
+
+def _least_intercepts(data: Data, answer: Any, lines: list[Line], b: list[Fraction]) -> None:
+    """b is the least if it is a combination of the constraints that stop it, each pushing the way that it can."""
+    weights = data.by_constraint(answer["b_weights"])
+    pushes = zip(weights, lines, strict=True)
+    allowed = all(
+        not u or (line.shortfall == 0 and (line.alpha < line.cap if u > 0 else line.alpha > 0)) for u, line in pushes
+    )
+    combined = list(map(sum, data.coefficients(weights)))
+    require(allowed and (b == combined if data.intercept == "free" else not any(weights)), "b is not the least")
+
+
+def best_intercepts(kinks: list[tuple[Fraction, int, Any]]) -> tuple[Fraction, Fraction]:
+    """The ends of the set of best b, from each row's (b that puts it on the margin, y, cap).
+
+    The loss's slope starts at minus the later class's caps and gains a cap at each kink, so the ends are weighted
+    quantiles, and move no further than the kinks do. An optimal hard margin has one b, at the later class's last kink.
+    """
+    if kinks[0][2] is None:
+        return (max(kink for kink, y, _ in kinks if y > 0),) * 2
+    [places], below = whole([[kink for kink, _, _ in kinks]])
+    slope, ends = -sum(cap for _, y, cap in kinks if y > 0), []
+    for place, (_, _, cap) in sorted(zip(places, kinks, strict=True), key=lambda pair: pair[0]):
+        ends += [place] if slope <= 0 <= slope + cap else []
+        slope += cap
+    return Fraction(ends[0], below), Fraction(ends[-1], below)

@@ -1,0 +1,152 @@
+"""The problem in a proof's file, and sums over it."""
+
+from collections.abc import Iterable
+from fractions import Fraction
+from math import lcm
+from operator import mul
+from typing import Any
+
+MAX_DEGREE = 1_000  # beyond any that svmopt writes; it keeps a damaged file from hanging
+
+
+def require(condition: object, complaint: str) -> None:
+    if not condition:
+        raise ValueError(complaint)
+
+
+def number(text: str) -> Fraction:
+    """From "p" or "p/q", in decimal or (with 0x) hexadecimal."""
+    return Fraction(*(int(part, 0) for part in text.split("/")))
+
+
+def table(rows: Any, height: int, width: int) -> list[list[Fraction]]:
+    require(len(rows) == height and all(type(row) is list and len(row) == width for row in rows), "a shape is wrong")
+    parsed = {text: number(text) for text in {text for row in rows for text in row}}
+    return [[parsed[text] for text in row] for row in rows]
+
+
+def whole(rows: list[list[Fraction]]) -> tuple[list[list[int]], int]:
+    """Integers over one denominator, whose sums need no reducing."""
+    below = lcm(*{each.denominator for row in rows for each in row})
+    return [[each.numerator * (below // each.denominator) for each in row] for row in rows], below
+
+
+def dot(left: Iterable[Any], right: Iterable[Any]) -> Any:
+    return sum(map(mul, left, right))
+
+
+def clip(value: Fraction, cap: Fraction | None) -> Fraction:
+    return max(Fraction(0), value if cap is None else min(value, cap))
+
+
+class Data:
+    """The problem: minimise ½‖w‖² + Σ cap · max(0, target − margin), with no cap for a hard margin.
+
+    Each constraint is (i, j, e), for a row i of positive weight, and its margin is e·f(xᵢ). With two classes f is
+    one score and e is ±1. Otherwise f has a score for each class, and e is +1 at the row's own and −1 at the rival j.
+    """
+
+    def __init__(self, problem: Any) -> None:
+        self.model, self.intercept, self.kernel = problem["model"], problem["intercept"], problem["kernel"]
+        self.y, self.n, self.d, K = problem["y"], len(problem["y"]), len(problem["X"][0]), len(problem["classes"])
+        self.X, self.below = whole(table(problem["X"], self.n, self.d))
+        self.s = table([problem["sample_weight"]], 1, self.n)[0]
+        self.rows = [i for i in range(self.n) if self.s[i]]
+        require(self.intercept in ("free", "penalized", "none") and min(self.s) >= 0, "a setting is out of range")
+        require(K >= 2 and {self.y[i] for i in self.rows} == set(range(K)), "the labels do not match the classes")
+        self.binary, self.target, self.scale = self.model != "multiclass", Fraction(1), Fraction(1)
+        self.C = number(problem["C"]) if self.model == "soft" else None
+        if self.binary:
+            require(self.model in ("hard", "soft") and K == 2 and (self.C or 0) >= 0, "a setting is out of range")
+            self.constraints = [(i, 0, [2 * self.y[i] - 1]) for i in self.rows]
+        else:
+            self.target, self.scale = number(problem["delta"]), 2 * number(problem["lam"])
+            require(self.target > 0 and self.scale > 0 and self.kernel is None, "a setting is out of range")
+            self.C = 1 / (self.scale * sum(self.s))
+            pairs = ((i, j) for i in self.rows for j in range(K) if j != self.y[i])
+            self.constraints = [(i, j, [(c == self.y[i]) - (c == j) for c in range(K)]) for i, j in pairs]
+        self.caps: list[Any] = [None if self.C is None else self.C * self.s[i] for i, _, _ in self.constraints]
+        self.scores = 1 if self.binary else K
+        self.name = "linear" if self.kernel is None else self.kernel["name"]
+        require(self.kernel is None or self.name in ("polynomial", "rbf", "precomputed"), "the kernel is unknown")
+        self.gamma = number(self.kernel["gamma"]) if self.name in ("polynomial", "rbf") else Fraction(1)
+        self.coef0 = number(self.kernel["coef0"]) if self.name == "polynomial" else Fraction(0)
+        self.degree = self.kernel["degree"] if self.name == "polynomial" else 1
+        require(self.gamma > 0 and type(self.degree) is int and 0 < self.degree <= MAX_DEGREE, "the kernel is invalid")
+
+    def by_score(self, values: Any, width: int) -> list[list[Fraction]]:
+        return table([values] if self.binary else values, self.scores, width)
+
+    def intercepts(self, values: Any) -> list[Fraction]:
+        b = table([[values] if self.binary else values], 1, self.scores)[0]
+        require(self.intercept != "none" or not any(b), "there is an intercept where none is allowed")
+        return b
+
+    def by_constraint(self, values: Any) -> list[Fraction]:
+        full = table([[each] for each in values] if self.binary else values, self.n, self.scores)
+        found = [full[i][j] for i, j, _ in self.constraints]
+        require(sum(map(bool, found)) == sum(bool(x) for row in full for x in row), "a multiplier has no constraint")
+        return found
+
+    def coefficients(self, alpha: list[Fraction]) -> list[list[Fraction]]:
+        """For each score, the coefficient of each row in Σ α e φ(x)."""
+        result = [[Fraction(0)] * self.n for _ in range(self.scores)]
+        for a, (i, _, e) in zip(alpha, self.constraints, strict=True):
+            for c in (c for c in range(self.scores) if a and e[c]):
+                result[c][i] += a * e[c]
+        return result
+
+    def combination(self, coefficients: list[list[Fraction]]) -> list[list[Fraction]]:
+        """Σ coefficientᵢ xᵢ."""
+        rows, below = whole(coefficients)
+        return [[Fraction(dot(row, x), below * self.below) for x in zip(*self.X, strict=True)] for row in rows]
+
+    def gram(self, columns: list[int]) -> tuple[list[list[int]], int]:
+        """Some columns of a rational kernel. For RBF it gives [x = z], which has the same null space."""
+        if self.name != "polynomial":
+            X, given = self.X, self.name == "precomputed"
+            return [[x[j] if given else int(x == X[j]) for j in columns] for x in X], self.below if given else 1
+        [[slope, constant]], below = whole([[self.gamma / self.below**2, self.coef0]])
+        values = [[(slope * dot(x, self.X[j]) + constant) ** self.degree for j in columns] for x in self.X]
+        return values, below**self.degree
+
+    def margins(self, w: list[list[Fraction]], b: list[Fraction]) -> list[Fraction]:
+        """For a kernel, w holds the coefficient of each row."""
+        (*weights, offsets), below = whole([*w, b])
+        rows, unit = self.X, self.below
+        if self.kernel is not None:
+            used = [j for j in range(self.n) if weights[0][j]]
+            (rows, unit), weights = self.gram(used), [[weights[0][j] for j in used]]
+        f = [[dot(row, x) + offset * unit for row, offset in zip(weights, offsets, strict=True)] for x in rows]
+        return [Fraction(dot(e, f[i]), below * unit) for i, _, e in self.constraints]
+
+    def feasible(self, values: Any) -> list[Fraction]:
+        """α, checked against the constraints of the dual."""
+        alpha = self.by_constraint(values)
+        require(all(a == clip(a, cap) for a, cap in zip(alpha, self.caps, strict=True)), "α is not between 0 and C·s")
+        require(self.intercept != "free" or not any(map(sum, self.coefficients(alpha))), "Σ αy is not 0")
+        return alpha
+
+    def require_rational_kernel(self) -> None:
+        """The kernel must be an inner product, with values that are known exactly unless C = 0 leaves them unused."""
+        require(self.name != "rbf" or self.C == 0, "an RBF optimum is not rational")
+        if self.name == "precomputed" or self.coef0 < 0:
+            gram = self.gram(self.rows)[0]
+            require(_is_semidefinite([gram[i] for i in self.rows]), "the kernel is not semidefinite")
+
+
+def is_symmetric(M: list[list[int]]) -> bool:
+    return [list(column) for column in zip(*M, strict=True)] == M
+
+
+def _is_semidefinite(M: list[list[int]]) -> bool:
+    """By fraction-free elimination: no pivot may be negative, and a pivot of 0 needs a row of zeros."""
+    previous, symmetric = 1, is_symmetric(M)
+    while M:
+        (pivot, *top), *rest = M
+        if pivot < 0 or (pivot == 0 and any(top)):
+            return False
+        step = pivot or previous
+        M = [[(step * x - row[0] * t) // previous for x, t in zip(row[1:], top, strict=True)] for row in rest]
+        previous = step
+    return symmetric
