@@ -10,7 +10,7 @@ from svmopt.arrays import Array
 from svmopt.certificates.likelihood import LikelihoodCertificate, judge_likelihood
 from svmopt.problems import LikelihoodProblem
 from svmopt.programs.likelihood.basis import Basis
-from svmopt.solutions.scorers import LinearScorer
+from svmopt.solutions.scorers import LinearScorer, class_scores
 from svmopt.solutions.solution import Solution
 
 
@@ -33,7 +33,7 @@ class LikelihoodSolution(Solution):
 
 def log_probabilities(scores: Array) -> Array:
     """(n, K) from softmax's (n, K) scores, and (n, 2) from logistic regression's (n,)."""
-    return losses.log_softmax(np.column_stack([np.zeros_like(scores), scores]) if scores.ndim == 1 else scores)
+    return losses.log_softmax(class_scores(scores))
 
 
 def likelihood_solution(basis: Basis, V: Array, method: str) -> LikelihoodSolution:

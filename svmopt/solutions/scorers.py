@@ -70,6 +70,11 @@ def checked_rows(X: Any, width: int, feature_names: tuple[str, ...] | None) -> M
     return rows
 
 
+def class_scores(scores: Array) -> Array:
+    """A column of scores for each class. A binary problem's are 0 and f."""
+    return np.column_stack([np.zeros_like(scores), scores]) if scores.ndim == 1 else scores
+
+
 def predicted(classes: NDArray[Any], scores: Array) -> NDArray[Any]:
     """The class of each score, or row of scores. A tie goes to the earlier class."""
     return np.asarray(classes[(scores > 0).astype(int) if scores.ndim == 1 else scores.argmax(axis=1)])

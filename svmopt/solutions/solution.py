@@ -78,11 +78,10 @@ class Solution(Displayed):
     def _evidence(self) -> list[tuple[str, Any]]:
         certificate = self.certificate
         verdict = "yes, in floating point" if certificate.certified else "no: " + "; ".join(certificate.failures)
-        residuals = ", ".join(f"{name.replace('_', ' ')} {size:.2g}" for name, size in certificate.residuals.items())
         return [
             ("certified", verdict),
             ("relative gap", f"{certificate.relative_gap:.2g}"),
-            ("KKT residuals", residuals),
+            residuals_fact(certificate.residuals),
             ("w error bound", f"{certificate.w_error_bound:.2g}"),
         ]
 
@@ -97,3 +96,8 @@ class Solution(Displayed):
     def __repr__(self) -> str:
         status = "certified" if self.certificate.certified else "not certified"
         return f"<{type(self).__name__} of {self.problem!r}: objective {self.objective:.10g}, {status}>"
+
+
+def residuals_fact(residuals: dict[str, float]) -> tuple[str, str]:
+    """The line of a table that names the KKT residuals."""
+    return "KKT residuals", ", ".join(f"{name.replace('_', ' ')} {size:.2g}" for name, size in residuals.items())

@@ -15,7 +15,7 @@ from svmopt.problems import SVM, LikelihoodProblem, Problem, require_problem
 from svmopt.programs.likelihood.basis import basis_of
 from svmopt.programs.likelihood.objective import Likelihood
 from svmopt.solutions.scorers import predicted
-from svmopt.solutions.solution import Solution
+from svmopt.solutions.solution import Solution, residuals_fact
 from svmopt.solutions.svm import SVMSolution, point_of
 from svmopt.solvers.solve import solve
 from svmopt.study.answers import Answer, answer_of
@@ -59,10 +59,7 @@ class Audit(Displayed):
             ("optimum", f"{self.solution.objective:.12g}"),
             ("excess", f"{self.excess:.7g}, or {_percent(self.relative_excess)} of the optimum"),
             ("distance", f"w {self.w_distance:.3g}, b {self.b_distance:.3g}"),
-            (
-                "KKT residuals",
-                ", ".join(f"{name.replace('_', ' ')} {size:.2g}" for name, size in self.residuals.items()),
-            ),
+            residuals_fact(self.residuals),
             ("reclassified", f"{len(self.reclassified):,} of {len(problem.rows):,} rows"),
         ]
         tables = []

@@ -1,23 +1,20 @@
 """Read a fitted estimator as an answer to a problem. Importing this module loads scikit-learn."""
 
 import math
-from collections.abc import Iterator
 from dataclasses import astuple
 from typing import Any
 
 import numpy as np
 from sklearn.linear_model import LogisticRegression, LogisticRegressionCV, SGDClassifier
 from sklearn.svm import SVC, LinearSVC
-from sklearn.utils.class_weight import compute_class_weight
 
 from svmopt.arrays import Array, dense
 from svmopt.errors import InputError
 from svmopt.kernels import RBF, Polynomial, Precomputed
-from svmopt.problems import SVM, BinarySVM, LikelihoodProblem, MulticlassSVM, Problem
+from svmopt.problems import BinarySVM, Problem
 from svmopt.study.answers import Answer, answer_of
+from svmopt.study.caveats import SAME_SETTING, differences, is_ours
 from svmopt.study.functions import spread
-
-SAME_SETTING = 1e-9  # a C or a gamma that was worked out another way differs by rounding
 
 
 def read_estimator(problem: Problem, estimator: Any) -> Answer:
@@ -29,7 +26,7 @@ def read_estimator(problem: Problem, estimator: Any) -> Answer:
             f"estimator's kernel is {kernel or 'linear'}, but the problem's is {own_kernel or 'linear'}. Give both "
             "the same kernel, with gamma as a number."
         )
-    caveats = list(_differences(problem, estimator))
+    caveats = list(differences(problem, estimator))
     alpha = None
     if hasattr(estimator, "dual_coef_") and len(problem.classes) > 2:
         raise InputError(
@@ -54,7 +51,7 @@ def read_estimator(problem: Problem, estimator: Any) -> Answer:
 
 
 def _check_fit(problem: Problem, estimator: Any) -> None:
-    known = isinstance(estimator, SVC | LinearSVC | SGDClassifier | LogisticRegression) or _is_ours(estimator)
+    known = isinstance(estimator, SVC | LinearSVC | SGDClassifier | LogisticRegression) or is_ours(estimator)
     if not known or isinstance(estimator, LogisticRegressionCV):
         raise InputError(
             f"estimator is a {type(estimator).__name__}, but it must be scikit-learn's SVC, LinearSVC, SGDClassifier "
@@ -77,11 +74,6 @@ def _check_fit(problem: Problem, estimator: Any) -> None:
         raise InputError(
             f"estimator's columns are {names}, but the problem's are {problem.feature_names}. Use the same."
         )
-
-
-def _is_ours(estimator: Any) -> bool:
-    """By name, since `estimators` lies above this layer."""
-    return any(each.__module__.startswith("svmopt.estimators.") for each in type(estimator).__mro__)
 
 
 def _kernel(estimator: Any) -> Any:
@@ -108,64 +100,10 @@ def _multipliers(problem: BinarySVM, estimator: Any) -> Array | None:
     """
     coefficients, vectors = dense(estimator.dual_coef_).ravel(), dense(estimator.support_vectors_)
     numberings = [problem.rows, np.arange(len(problem.y))]
-    for numbering in reversed(numberings) if _is_ours(estimator) else numberings:
+    for numbering in reversed(numberings) if is_ours(estimator) else numberings:
         if estimator.support_.max(initial=0) < len(numbering):
             rows = numbering[estimator.support_]
             alpha = coefficients * problem.signs[rows]
             if (alpha >= 0).all() and (not vectors.size or np.array_equal(dense(problem.X[rows]), vectors)):
                 return spread(problem, rows, alpha)
     return None
-
-
-def _differences(problem: Problem, estimator: Any) -> Iterator[str]:
-    """Each setting that makes the estimator's problem another one."""
-    loss, own_loss = _loss(estimator), "log_loss" if isinstance(problem, LikelihoodProblem) else "hinge"
-    if loss != own_loss:
-        yield f"it minimises the {loss.replace('_', ' ')}, not the {own_loss.replace('_', ' ')}"
-    if len(problem.classes) > 2 and isinstance(estimator, LinearSVC | SGDClassifier) and "crammer" not in loss:
-        yield "it fits each class against the rest, not all classes at once"
-    if (delta := getattr(estimator, "delta", 1.0)) != (own := getattr(problem, "delta", 1.0)) and loss == own_loss:
-        yield f"its margin delta is {float(delta):g}, not {own:g}"
-
-    penalty = getattr(estimator, "penalty", "l2")
-    if penalty == "deprecated":
-        penalty = "elasticnet" if estimator.l1_ratio else "l2"
-    if penalty not in ("l2", None):
-        yield "its penalty has an L1 term"
-    total = float(problem.sample_weight.sum())
-    if penalty is None or isinstance(estimator, SGDClassifier):
-        C = math.inf if penalty is None or not estimator.alpha else 1 / (estimator.alpha * len(problem.y))
-    else:
-        C = _as_C(estimator.lam, total, len(problem.classes) == 2) if hasattr(estimator, "lam") else estimator.C
-    if isinstance(problem, MulticlassSVM | LikelihoodProblem):
-        own_C = _as_C(problem.lam, total, len(problem.classes) == 2 and not problem.binary)
-    else:
-        assert isinstance(problem, SVM)
-        own_C = problem.C
-    if not math.isclose(C, own_C, rel_tol=SAME_SETTING):
-        yield f"its penalty amounts to C = {float(C):.10g}, and the problem's to C = {own_C:.10g}"
-
-    liblinear = isinstance(estimator, LinearSVC) or getattr(estimator, "solver", None) == "liblinear"
-    intercept = getattr(estimator, "intercept", "penalized" if liblinear else "free")
-    intercept = intercept if getattr(estimator, "fit_intercept", True) else "none"
-    if intercept != problem.intercept:
-        yield f"its intercept is {intercept!r}, not {problem.intercept!r}"
-    elif intercept == "penalized" and getattr(estimator, "intercept_scaling", 1) != 1:
-        yield f"its intercept is penalised with intercept_scaling={estimator.intercept_scaling}, not 1"
-
-    if estimator.class_weight is not None and (problem.sample_weight == 1).all():
-        factors = compute_class_weight(estimator.class_weight, classes=problem.classes, y=problem.y)
-        if (factors != 1).any():
-            yield f"it has class_weight={estimator.class_weight!r}, and the problem's rows have no weights"
-
-
-def _loss(estimator: Any) -> str:
-    if getattr(estimator, "multi_class", None) == "crammer_singer":
-        return "crammer-singer loss"
-    softmax = isinstance(estimator, LogisticRegression) or (_is_ours(estimator) and hasattr(estimator, "predict_proba"))
-    return str(getattr(estimator, "loss", "log_loss" if softmax else "hinge"))
-
-
-def _as_C(lam: float, total_weight: float, split: bool) -> float:
-    """The C of ½‖w‖² + C Σ s·loss. Where w is `split` over two classes, λ bears on it half as hard."""
-    return (1 if split else 0.5) / (lam * total_weight) if lam else math.inf

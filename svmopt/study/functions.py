@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from svmopt import losses
-from svmopt.arrays import Array, Indices, Matrix, shifted
+from svmopt.arrays import Array, Indices, Matrix, group_sums, shifted
 from svmopt.kernels import Gram
 from svmopt.problems import SVM, BinarySVM, HardMarginSVM, LikelihoodProblem, MulticlassSVM, Problem
 from svmopt.solutions.scorers import LinearScorer
@@ -98,7 +98,7 @@ def pulls(problem: SVM, alpha: Array) -> Array:
 
 def spread(problem: Problem, rows: Indices, values: Array) -> Array:
     """A value for each row of the problem: these on the given rows, and 0 on the rest."""
-    return np.bincount(rows, values, len(problem.y)).astype(float)
+    return group_sums(rows, values, len(problem.y))
 
 
 def features(problem: Problem) -> Matrix:

@@ -10,7 +10,7 @@ import numpy as np
 from scipy import linalg, optimize, sparse
 from scipy.sparse.csgraph import connected_components
 
-from svmopt.arrays import EPS, Array, Indices, dense
+from svmopt.arrays import EPS, Array, Indices, dense, group_sums
 from svmopt.errors import InputError, NotCertifiedError
 from svmopt.kernels import RBF
 from svmopt.problems import BinarySVM
@@ -73,7 +73,7 @@ def optima_of(solution: SVMSolution) -> Optima:
     """A row whose side rounding cannot settle counts as on the margin."""
     problem, rows = solution.problem, np.union1d(solution.on_margin, solution.unresolved)
     group, first = _twins(problem, rows)
-    alpha, share = (np.bincount(group, each[rows]).astype(float) for each in (solution.alpha, problem.sample_weight))
+    alpha, share = (group_sums(group, each[rows]) for each in (solution.alpha, problem.sample_weight))
     if not len(rows):
         return Optima(rows, group, alpha, share, alpha, [])
     program = program_of(problem)

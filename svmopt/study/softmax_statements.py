@@ -6,10 +6,11 @@ import numpy as np
 from scipy import special
 
 from svmopt import losses
-from svmopt.arrays import Array, dense
+from svmopt.arrays import dense
 from svmopt.errors import NoMinimizerError
 from svmopt.problems import LogisticRegression, SoftmaxRegression
 from svmopt.solutions.likelihood import LikelihoodSolution
+from svmopt.solutions.scorers import class_scores
 from svmopt.solutions.svm import MulticlassSolution
 from svmopt.solvers.solve import solve
 from svmopt.study.findings import SAME_OPTIMUM, Evidence, Finding, borne_out, equal, true
@@ -26,7 +27,7 @@ def cross_entropy(evidence: Evidence) -> Iterator[Finding]:
     solution = evidence.optimum.solution
     if not isinstance(solution, LikelihoodSolution):
         return
-    problem, f = solution.problem, _class_scores(evidence.optimum)
+    problem, f = solution.problem, class_scores(evidence.optimum.scores)
     own = np.arange(len(f)), problem.codes[problem.rows]
     loss, unit = row_losses(problem, evidence.optimum.scores), 1 + np.abs(f).max(axis=1)
     log_q, rounding = solution.predict_log_proba(problem.X[problem.rows]), 2 * evidence.optimum.score_rounding
@@ -45,7 +46,7 @@ def two_classes(evidence: Evidence) -> Iterator[Finding]:
     solution = optimum.solution
     if not isinstance(solution, LikelihoodSolution):
         return
-    problem, f = solution.problem, _class_scores(optimum)
+    problem, f = solution.problem, class_scores(optimum.scores)
     X, unit = features(problem), 1 + np.abs(f).max()
     added = X @ np.random.default_rng(0).standard_normal(X.shape[1]) * (optimum.score_unit / optimum.radius)
     moved, probabilities = losses.softmax(f + added[:, None]), solution.predict_proba(problem.X[problem.rows])
@@ -58,11 +59,9 @@ def two_classes(evidence: Evidence) -> Iterator[Finding]:
     )
 
     s = problem.sample_weight * (problem.codes < 2)
-    lam = (
-        2 * problem.lam
-        if problem.binary
-        else problem.lam or (PAIR_LAM * optimum.radius**2) * (len(problem.classes) > 2)
-    )
+    lam = 2 * problem.lam if problem.binary else problem.lam
+    if not lam and len(problem.classes) > 2:
+        lam = PAIR_LAM * optimum.radius**2
     softmax, logistic = (
         Yardstick(solve(kind(problem.X, problem.y, each, sample_weight=s, intercept=problem.intercept)))
         for kind, each in ((SoftmaxRegression, lam), (LogisticRegression, lam / 2))
@@ -86,7 +85,7 @@ def contentment(evidence: Evidence) -> Iterator[Finding]:
     examples = [[10, -2, 3], [1000, -2, 3], [3.5, -2, 3]]
     costs = losses.multiclass_hinge(examples, [0, 0, 0])
     yield equal("the hinge costs nothing once the margin is met, and only then", costs, [0, 0, 0.5], 1)
-    f, codes = _class_scores(optimum), problem.codes[problem.rows]
+    f, codes = class_scores(optimum.scores), problem.codes[problem.rows]
     own = np.eye(f.shape[1], dtype=bool)[codes]
     lead = f[own] - np.where(own, -np.inf, f).max(axis=1)
     if isinstance(solution, MulticlassSolution):
@@ -114,9 +113,3 @@ def _no_minimiser(solution: LikelihoodSolution) -> Finding:
     except NoMinimizerError:
         return true(claim, True)
     return true(claim, False)
-
-
-def _class_scores(optimum: Yardstick) -> Array:
-    """(n, K), where logistic regression's are 0 and f."""
-    f = optimum.scores
-    return np.column_stack([np.zeros_like(f), f]) if f.ndim == 1 else f

@@ -9,11 +9,12 @@ from scipy import special
 
 from svmopt.arrays import EPS, Array, squared_norms
 from svmopt.certificates.certificate import GAP_LIMIT
-from svmopt.problems import SVM, LikelihoodProblem, MulticlassSVM, Problem
+from svmopt.problems import SVM, LikelihoodProblem, Problem
 from svmopt.programs.likelihood.basis import basis_of
 from svmopt.programs.likelihood.objective import Likelihood
 from svmopt.programs.program import Point, Program
 from svmopt.programs.translation import objective_scale, program_of, write_point
+from svmopt.solutions.scorers import class_scores
 from svmopt.solutions.solution import Solution
 from svmopt.solutions.svm import MulticlassSolution, SVMSolution, point_of
 from svmopt.study.functions import Function, features, gram_of, pulls
@@ -142,8 +143,7 @@ class Yardstick:
         """
         problem = self.problem
         if not isinstance(problem, SVM):
-            scores = np.column_stack([np.zeros_like(self.scores), self.scores]) if problem.binary else self.scores
-            squares = np.sum((dual[problem.rows] - special.softmax(scores, axis=1)) ** 2, axis=1)
+            squares = np.sum((dual[problem.rows] - special.softmax(class_scores(self.scores), axis=1)) ** 2, axis=1)
             return float(np.average(squares, weights=problem.sample_weight[problem.rows]))
         alpha = self.point(self.function, dual).alpha
         size = float(self.svm.alpha.sum()) or self.objective_unit
@@ -154,7 +154,7 @@ class Yardstick:
     def dual_value(self, alpha: Array) -> float:
         """The Lagrange dual's objective."""
         problem = self.svm.problem
-        gain = (problem.delta if isinstance(problem, MulticlassSVM) else 1.0) * float(alpha.sum())
+        gain = getattr(problem, "delta", 1.0) * float(alpha.sum())
         return objective_scale(problem) * (gain - Function.of_multipliers(problem, alpha).penalty() / 2)
 
     @cached_property
