@@ -77,12 +77,30 @@ def test_a_model_from_python_takes_columns_by_position(tmp_path):
 
 @pytest.mark.parametrize(
     ("text", "message"),
-    [("u,y\n1,a\n", "needs the column 'x'"), ("x,y\n1,a\n,b\n", "--drop-missing"), ("1 1:2\n", "named columns")],
+    [
+        ("u,y\n1,a\n", "needs the column 'x'"),
+        ("x,y\n1,a\n,b\n", "--drop-missing"),
+        ("1 1:2\n", "named columns"),
+        ("a,1\nb,2\n", "name the column with --label"),
+        ("0,1.5\n1,2.5\n", "none of its values is a class"),  # pandas' index and x, not x and a label
+        ("x\n1,5\n2,5\n", "--decimal comma"),
+    ],
 )
 def test_a_file_that_does_not_fit_is_refused(fit, text, message):
     status, _, err = run(*fit("x,y\n0,a\n2,b\n")(text))
     assert status == 2
     assert message in err
+
+
+def test_one_column_of_decimal_commas(fit):
+    assert answer(*fit("x,y\n0,0\n2,1\n")("x\n1,5\n3,0\n"), "--decimal", "comma")["scores"] == pytest.approx([0.5, 2])
+
+
+def test_what_the_model_cannot_confirm_is_noted(fit, tmp_path):
+    predict = fit("0,0,a\n2,0,b\n")
+    assert "in this order: 'v', 'u'" in answer(*predict("v,u\n0,3\n"))["notes"][0]
+    save_model(svmopt.solve(svmopt.SoftMarginSVM([[0, 0], [2, 0]], [0, 1])), tmp_path / "model.json")
+    assert "first feature is taken to be 1" in answer(*predict("1 1:3\n"))["notes"][0]
 
 
 def test_saved_predictions_are_never_formulas(fit, tmp_path):

@@ -1,5 +1,6 @@
 import csv
 import io
+import shlex
 from contextlib import suppress
 from fractions import Fraction
 
@@ -12,6 +13,7 @@ from sklearn import datasets
 
 from svmopt import InputError
 from svmopt.arrays import dense
+from svmopt.cli import arguments
 from svmopt.files import reading
 from svmopt.files.dataset import ReadOptions
 from svmopt.files.rows import training_rows
@@ -62,6 +64,12 @@ SAME_AS_IRIS = {
     "no header": (BODY, "no header"),
     "pandas index": (FRAME.to_csv(), "row names"),
     "pandas index read back": ("Unnamed: 0" + FRAME.to_csv(), "row names"),
+    "pandas index saved twice": (pd.read_csv(io.StringIO(FRAME.to_csv())).to_csv(), "'1', 'Unnamed: 0'"),
+    "header as a comment, with spaces": ("# " + IRIS.replace(",", " "), None),
+    "long title": ("Iris, by Fisher, 1936, Annals, volume 7, part 2\n" + IRIS, "Fisher"),
+    "long title, with spaces": ("The iris data of Fisher in 1936\n" + IRIS.replace(",", " "), "Fisher"),
+    "long comment and no header": ("# Iris, as Anderson measured it in Quebec\n" + BODY.replace(",", " "), "Iris"),
+    "short comment and no header": ("# Iris flowers of Quebec\n" + BODY.replace(",", " "), "Iris"),
     "R row names": (FRAME.to_csv(index_label=False), "row names"),
 }
 
@@ -95,6 +103,15 @@ REFUSED = [
     (HEADER + "\ncm,cm,cm,cm,\n" + BODY, "Line 2"),
     (BODY.replace("5.1", "5.1?", 1), "--header or --no-header"),
     (BODY.replace(",setosa", "", 1), "Line 1 has 4 values"),
+    (BODY.replace("5.1,3.5,1.4,0.2", ",,,", 1), "Line 1, column '1' has a missing value"),
+    (IRIS.replace(",", " ", 8), "Line 2 has 1 value"),
+    (IRIS.replace(".", ","), "Line 1 has 5 values .* have 9.* decimal commas"),
+    ("x\n1,4\n4,0\n5,0\n", "Line 1 has 1 value .* --decimal comma"),
+    ("y,x1,x2\n-1,1,1\n1,2,1\n1,3,0\n-1,0,0\n", "'y', 'x2'. Name it"),
+    ("-1,1,1\n1,2,2\n1,3,5\n-1,0,0\n", "'1', '3'. Name it"),
+    ("point,u,v,side\nA,1,1,-1\nB,2,2,1\nC,3,2,1\n", "'point', 'side'. Name it"),
+    ("x,sick,day\n" + "".join(f"{n}.5,{n % 2},May {n}\n" for n in range(1, 9)), "'sick', 'day'. Name it"),
+    ('x,"site, town",class\n1,p,a\n2,q,b\n', "'site, town', 'class'. Name it"),
     ("400,410,420,430,kind\n" + BODY, "--header or --no-header"),
     ("0,1,2\n5,6,1\n7,8,0\n", "--header or --no-header"),
     (FRAME.iloc[:, :4].to_csv(index=False), "measurements"),
@@ -131,6 +148,11 @@ def test_a_refusal_names_its_cause(read, contents, message):
         ("x,y\n1,é\n2,e\n".encode("cp1252"), {"encoding": "cp1252"}, [[1], [2]], ["é", "e"]),
         ("x,y\n1,é\n2,e\u0301\n", {}, [[1], [2]], ["é", "é"]),
         ("x,y\n1,NA\n2,a\n3,A\n", {"literal_labels": True}, [[1], [2], [3]], ["NA", "a", "A"]),
+        ("x,y\n–1,–1\n2,1\n", {}, [[-1], [2]], [-1, 1]),
+        ("y,x1,x2\n-1,1,1\n1,2,2\n1,3,5\n-1,0,0\n", {}, [[1, 1], [2, 2], [3, 5], [0, 0]], [-1, 1, 1, -1]),
+        ("x,y,colour\n0,0,red\n0,1,blue\n", {}, [[0, 0], [0, 1]], ["red", "blue"]),
+        ("Flowers, measured\n1,2,a\n3,4,b\n", {"header": False}, [[1, 2], [3, 4]], ["a", "b"]),
+        ("# of rooms,remark,y\n1,,a\n3,,b\n", {"ignore": ("remark",)}, [[1], [3]], ["a", "b"]),
         ("x,y\n1,007\n2,010\n", {}, [[1], [2]], ["007", "010"]),
         ("x,y\n1,+1\n2,1.0\n3,10\n4,9\n", {"classes": ("1.0", "10")}, [[1], [2], [3]], [1, 1, 10]),
         ("a,b,c\n0,1,2\n1,3,4\n", {"label": "1", "features": ("C", "b")}, [[2, 1], [4, 3]], [0, 1]),
@@ -156,8 +178,21 @@ def test_each_message_gives_the_option_that_gets_past_it(read):
 
 def test_a_column_that_counts_rows_and_a_stray_label_are_pointed_out(read):
     data, _ = read(FRAME.to_csv(index_label="id").replace("setosa", "setsoa", 1))
-    assert "'id' only counts the rows" in data.notes[0]
+    assert "--ignore id" in data.notes[0]
     assert "'setsoa' (line 2)" in data.notes[1]
+    data, _ = read(FRAME.sample(100, random_state=0).to_csv(header=False))
+    assert "'1' seems only to number the rows" in data.notes[1]
+
+
+def test_a_suggested_option_can_be_pasted(read):
+    with pytest.raises(InputError) as refusal:
+        read('x,"site, town","5"" pot",class\n1,p,r,a\n2,q,s,b\n', label="class")
+    typed = shlex.split(str(refusal.value).partition("--ignore")[2].partition(", or choose")[0])
+    assert list(map(arguments.names, typed)) == [("site, town", '5" pot')]
+
+
+def test_indices_that_are_left_out_are_noted(read):
+    assert read("1 1:1 2:1\n0 3:1\n", features=("3", "1"))[0].notes == ("Only these indices are used: 3, 1.",)
 
 
 @pytest.mark.parametrize("case", [case for case in CASES.values() if "file_text" in case], ids=lambda c: c["name"])

@@ -12,6 +12,7 @@ from svmopt import progress, storage
 from svmopt.cli.output import Result
 from svmopt.cli.task import data_facts, read_options
 from svmopt.display import LazyRows, Table
+from svmopt.errors import InputError
 from svmopt.files.dataset import counted, listed
 from svmopt.files.model import PROBABILITY_KINDS, widened
 from svmopt.files.reading import read_dataset
@@ -37,9 +38,15 @@ def predict(args: Namespace) -> Result:
     truth = class_codes(data.labels, classes) if data.labels else []
     labelled = len(truth) - truth.count(None)
     correct = sum(int(a == b) for a, b in zip(truth, codes, strict=False))
+    by_position = data.layout.columns and not (data.layout.header and model._layout.header)
+    if by_position and options.label is None and 0 < labelled == truth.count(-1):
+        raise InputError(
+            f"Matched by position, column {data.layout.label!r} holds the labels, but none of its values is a class "
+            f"of the model ({listed(classes)}). Check the columns, or confirm with --label."
+        )
     if unknown := [label for label, code in zip(data.labels or (), truth, strict=True) if code == -1]:
         data = data.noting(
-            f"The model has no class {listed(dict.fromkeys(unknown))}, so {len(unknown):,} rows count as errors."
+            f"The model has no class {listed(dict.fromkeys(unknown))}, which makes {counted(len(unknown), 'error')}."
         )
 
     columns: dict[str, Any] = {"line": data.lines, "prediction": model.classes[codes]}

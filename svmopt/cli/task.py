@@ -1,7 +1,6 @@
 """From a file and options to a problem, and from its rows and columns back to the file's."""
 
 import math
-import shlex
 from argparse import Namespace
 from collections import defaultdict
 from collections.abc import Iterable
@@ -12,7 +11,7 @@ import numpy as np
 
 from svmopt.display import LazyRows, Table
 from svmopt.errors import InputError
-from svmopt.files.dataset import Dataset, ReadOptions, counted, listed
+from svmopt.files.dataset import Dataset, ReadOptions, as_argument, counted, listed
 from svmopt.files.model import KINDS, kind_of
 from svmopt.files.reading import read_dataset
 from svmopt.files.rows import training_rows
@@ -165,9 +164,9 @@ def _check_classes(classes: list[Any], kind: str, use: str) -> None:
             f"Every row in use has the label {listed(classes)}, but two are needed. Check --label and --classes."
         )
     if len(classes) > 2 and KINDS[kind].binary:
-        pair = shlex.quote(",".join(f'"{each}"' if "," in str(each) else str(each) for each in classes[:2]))
         models = " or ".join(f"--model {each}" for each in USES[use] if not KINDS[each].binary)
         raise InputError(
             f"There are {len(classes):,} classes ({listed(classes)}), but --model {kind} takes two. "
-            f"Choose two, as in --classes {pair}" + (f", or fit them all with {models}." if models else ".")
+            f"Choose two, as in --classes {as_argument(classes[:2])}"
+            + (f", or fit them all with {models}." if models else ".")
         )

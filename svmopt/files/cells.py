@@ -9,7 +9,7 @@ from svmopt.errors import InputError
 MISSING = frozenset({"", "?", "NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NAN", "NULL", "null"})
 # Narrower than float(), which also takes "1_0", "nan" and "infinity".
 NUMBER = re.compile(r"[-+]?(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][-+]?[0-9]+)?")
-NUMBER_LIKE = re.compile(r"[-+−]?[.,]?[0-9][0-9.,\u00a0\u202f]*(?:[eE][-+]?[0-9]+)?")
+NUMBER_LIKE = re.compile(r"[-+−–]?[.,]?[0-9][0-9.,\u00a0\u202f]*(?:[eE][-+]?[0-9]+)?")
 THOUSANDS_SPACE = re.compile(r"(?<=[0-9])[\u00a0\u202f](?=[0-9]{3}(?![0-9]))")  # no-break, as spreadsheets write it
 MARKS = {"point": ".", "comma": ","}
 THOUSANDS = {"point": ",", "comma": "."}
@@ -37,7 +37,7 @@ def mostly_numbers(cells: Iterable[str]) -> bool:
 def to_float(cell: str, decimal: str = "point", grouped: bool = False) -> float:
     """The nearest float, or NaN. A mark between thousands is read if a decimal mark follows, or if `grouped`."""
     if not cell.isascii():
-        cell = THOUSANDS_SPACE.sub("", cell).replace("−", "-")
+        cell = THOUSANDS_SPACE.sub("", cell).replace("−", "-").replace("–", "-")  # as typeset pages write a minus
     if THOUSANDS[decimal] in cell:
         if not ((grouped or MARKS[decimal] in cell) and GROUPED[decimal].fullmatch(cell)):
             return math.nan

@@ -1,9 +1,12 @@
 """Decide which of a sheet's columns is the label and which are features."""
 
+import math
+
 from svmopt.errors import InputError
 from svmopt.files.cells import MISSING, is_text, mostly_numbers, to_float
 from svmopt.files.dataset import Layout, ReadOptions, counted, listed
-from svmopt.files.sheet import SAMPLE_ROWS, Sheet
+from svmopt.files.records import SAMPLE_ROWS
+from svmopt.files.sheet import Sheet
 
 LABEL_NAMES = ("label", "class", "target")
 FEW_CLASSES = 10  # in a file of a few rows, this many labels need not repeat
@@ -12,7 +15,7 @@ FEW_CLASSES = 10  # in a file of a few rows, this many labels need not repeat
 def chosen_columns(sheet: Sheet, options: ReadOptions) -> tuple[list[str], str]:
     """The features and the label that the options name, or else that the file leaves no doubt about."""
     features = [_find(sheet, "--features", each) for each in options.features or ()]
-    ignored = {sheet.index, *(_find(sheet, "--ignore", each) for each in options.ignore or ())}
+    ignored = {*sheet.index, *(_find(sheet, "--ignore", each) for each in options.ignore or ())}
     taken = ignored.union(features)
     free = [name for name in sheet.columns if name not in taken]
     # One text on every row, such as a source's name, tells no rows apart. It is used only for want of another label.
@@ -34,7 +37,7 @@ def fitted_columns(sheet: Sheet, options: ReadOptions, fitted: Layout) -> tuple[
     if sheet.header and fitted.header and fitted.features:
         features = [_by_name(sheet, name) or _absent(sheet, name) for name in fitted.features]
         return features, label or _by_name(sheet, fitted.label or "")
-    names = [name for name in sheet.columns if name != sheet.index]
+    names = [name for name in sheet.columns if name not in sheet.index]
     if fitted.columns and fitted.features and len(fitted.columns) == len(names):
         here: dict[str | None, str] = dict(zip(fitted.columns, names, strict=True))
         if label in (None, here.get(fitted.label)):
@@ -77,23 +80,50 @@ def _absent(sheet: Sheet, name: str) -> str:
 
 
 def _evident_label(sheet: Sheet, free: list[str]) -> str:
-    """The one column that holds text, is named as a label, or stands last and holds repeated whole numbers."""
     if not free:
         raise InputError("No column is left for the label. Leave it out of --features and --ignore.")
-    values = {to_float(cell.replace(",", ".")) for cell in set(sheet.columns[free[-1]]) if not is_text(cell)}
-    whole = [value.is_integer() for value in values if value == value]
-    last = [free[-1]] if whole and all(whole) else []
-    marked = [name for name in free if name.casefold() in LABEL_NAMES or holds_text(sheet.columns[name])]
-    settled = len(marked) == 1 and marked[0].casefold() in LABEL_NAMES and holds_text(sheet.columns[marked[0]])
-    repeated = 2 * len(whole) <= len(sheet.lines)
-    rivals = last if (repeated and not settled) or (not marked and len(whole) <= FEW_CLASSES) else []
-    candidates = list(dict.fromkeys(marked + rivals))
+    candidates = _label_candidates(sheet, free)
     if len(candidates) == 1:
         return candidates[0]
     if candidates:
         raise InputError(f"The label could be any of the columns {listed(candidates)}. Name it with --label.")
     held = "no values" if set(sheet.columns[free[-1]]) <= MISSING else "measurements"
     raise InputError(
-        f"No column looks like labels: none holds text, and the last, {free[-1]!r}, holds {held}. "
-        f"Name one of {listed(free)} with --label."
+        f"No column looks like labels: no named one holds text, and the last, {free[-1]!r}, holds {held}. "
+        f"Name one of {listed([*sheet.index, *free])} with --label."
     )
+
+
+def _label_candidates(sheet: Sheet, free: list[str]) -> list[str]:
+    """The columns that hold text, are named as a label, or stand last and hold repeated whole numbers."""
+    rows = len(sheet.lines)
+    textual = [name for name in free if holds_text(sheet.columns[name])]
+    named = [name for name in free if _named_as_label(sheet, name)]
+    marked = [name for name in free if name in named or name in textual]
+    if len(marked) == 1 and named == textual:
+        return marked
+    last = _whole_values(sheet.columns[free[-1]])
+    by_place = last and (2 * last <= rows or (not marked and last <= FEW_CLASSES))
+    found = list(dict.fromkeys(marked + [free[-1]] * bool(by_place)))
+    if len(found) != 1 or named or len(free) == len(textual):
+        return found
+    # Text that repeats is a label. A last column, or names and dates, yield to an end column with fewer values.
+    count = len(set(sheet.columns[found[0]]))
+    if textual and 2 * count <= rows:
+        return found
+    numeric = [name for name in free if name not in textual]
+    rivals = [name for name in (numeric[0], numeric[-1]) if 1 < _whole_values(sheet.columns[name]) < count]
+    return [name for name in free if name in found + rivals]
+
+
+def _named_as_label(sheet: Sheet, name: str) -> bool:
+    """y names the labels unless it is a coordinate: one beside an x, or one that holds measurements."""
+    if name.casefold() == "y":
+        return _by_name(sheet, "x") is None and 0 < _whole_values(sheet.columns[name]) <= FEW_CLASSES
+    return name.casefold() in LABEL_NAMES
+
+
+def _whole_values(cells: tuple[str, ...]) -> int:
+    """How many different numbers there are, if all are whole, and otherwise 0."""
+    values = {value for cell in set(cells) if not math.isnan(value := to_float(cell.replace(",", ".")))}
+    return len(values) if all(value.is_integer() for value in values) else 0

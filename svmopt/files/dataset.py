@@ -1,5 +1,6 @@
 """What a reader is asked, and what it gives."""
 
+import shlex
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from itertools import islice
@@ -66,6 +67,12 @@ def listed(items: Iterable[object]) -> str:
     """The first few items, for a message."""
     first = [shortened(item) for item in islice(items, MAX_LISTED + 1)]
     return ", ".join(first[:MAX_LISTED] + ["…"] * (len(first) > MAX_LISTED))
+
+
+def as_argument(names: Iterable[object]) -> str:
+    """The names as they are typed after an option such as --ignore."""
+    texts = (str(name).replace('"', '""') for name in names)
+    return shlex.quote(",".join(f'"{text}"' if "," in text or '"' in text else text for text in texts))
 
 
 def shortened(item: object) -> str:

@@ -1,7 +1,5 @@
 """Read a CSV file."""
 
-import shlex
-
 import numpy as np
 
 from svmopt import progress
@@ -9,17 +7,16 @@ from svmopt.arrays import Array
 from svmopt.errors import InputError
 from svmopt.files.cells import MISSING, decimal_mark, is_number, is_text, to_float
 from svmopt.files.columns import chosen_columns, fitted_columns, holds_text
-from svmopt.files.dataset import Dataset, Layout, ReadOptions, listed, shortened
+from svmopt.files.dataset import Dataset, Layout, ReadOptions, as_argument, listed, shortened
 from svmopt.files.sheet import Sheet, read_sheet
 
 MIN_COUNTER_ROWS = 20  # fewer consecutive numbers than this may well be a teaching example's coordinates
 
 
 def read_csv(text: str, options: ReadOptions, fitted: Layout | None) -> Dataset:
-    sheet = read_sheet(text, options.header)
+    sheet = read_sheet(text, options)
     features, label = fitted_columns(sheet, options, fitted) if fitted else chosen_columns(sheet, options)
-    if not fitted:
-        _refuse_text(sheet, features)
+    _refuse_text(sheet, features, training=not fitted)
     used = ((name, sheet.columns[name]) for name in features)
     decimal = options.decimal or decimal_mark(used, sheet.lines, sheet.separator)
     X = np.empty((len(sheet.lines), len(features)))
@@ -30,18 +27,28 @@ def read_csv(text: str, options: ReadOptions, fitted: Layout | None) -> Dataset:
     labels = None if label is None else sheet.columns[label]
     if labels and decimal == "comma" and not any(map(is_text, set(labels))):
         labels = tuple(each.replace(",", ".") for each in labels)
-    columns = tuple(name for name in sheet.columns if name != sheet.index or name in (label, *features))
+    columns = tuple(name for name in sheet.columns if name not in sheet.index or name in (label, *features))
     layout = Layout(len(features), tuple(features), label, columns, sheet.header)
-    return Dataset(X, labels, np.array(sheet.lines), layout, (*sheet.notes, *_notes(sheet, layout, X, decimal)))
+    notes = [*sheet.notes, *_notes(sheet, layout, decimal)]
+    if not fitted:
+        notes += [
+            f"The feature {name!r} seems only to number the rows. --ignore {as_argument([name])} leaves it out."
+            for j, name in enumerate(features)
+            if _numbers_rows(X[:, j], first=j == 0)
+        ]
+    elif sheet.header and not fitted.header:
+        notes.append(f"The model has no column names, so its features are taken in this order: {listed(features)}.")
+    return Dataset(X, labels, np.array(sheet.lines), layout, tuple(notes))
 
 
-def _refuse_text(sheet: Sheet, features: list[str]) -> None:
+def _refuse_text(sheet: Sheet, features: list[str], training: bool) -> None:
     if textual := [name for name in features if holds_text(sheet.columns[name])]:
         cells = zip(sheet.lines, sheet.columns[textual[0]], strict=True)
         line, cell = next((line, cell) for line, cell in cells if is_text(cell))
+        remedy = f"Leave out the text columns with --ignore {as_argument(textual)}, or choose others with --features"
         raise InputError(
-            f"Line {line}, column {textual[0]!r} holds the text {shortened(cell)}, but features must be numbers. Leave "
-            f"out the text columns with --ignore {shlex.quote(','.join(textual))}, or choose others with --features."
+            f"Line {line}, column {textual[0]!r} holds the text {shortened(cell)}, but features must be numbers. "
+            f"{remedy if training else 'Correct it, or if these are the labels, name the column with --label'}."
         )
 
 
@@ -62,16 +69,21 @@ def _numbers(sheet: Sheet, name: str, decimal: str, grouped: bool) -> Array:
     return values
 
 
-def _notes(sheet: Sheet, layout: Layout, X: Array, decimal: str) -> list[str]:
+def _notes(sheet: Sheet, layout: Layout, decimal: str) -> list[str]:
     notes = [] if sheet.header else ["The file has no header, so columns are named by position, from 1."]
     if decimal == "comma":
         notes.append("Commas are read as decimal marks.")
     used = {layout.label, *(layout.features or ())}
-    if sheet.index and sheet.index not in used:
-        notes.append("Left out the first column, which has no name and is taken for row names.")
+    if index := [name for name in sheet.index if name not in used]:
+        notes.append(f"Unnamed columns are taken for row names, and left out: {listed(index)}.")
     if unused := [name for name in layout.columns or () if name not in used]:
         notes.append(f"Columns not used: {listed(unused)}.")
-    if len(X) >= MIN_COUNTER_ROWS:
-        counters = [layout.name(int(j)) for j in np.flatnonzero((X[1:] == X[:-1] + 1).all(axis=0))]
-        notes += [f"The feature {name!r} only counts the rows. --ignore leaves it out." for name in counters]
     return notes
+
+
+def _numbers_rows(values: Array, first: bool) -> bool:
+    """Whether a column looks like row numbers, shuffled or not. Only the first column's may have gaps."""
+    if len(values) < MIN_COUNTER_ROWS or (values != np.round(values)).any():
+        return False
+    ordered = np.sort(values)
+    return bool((ordered[1:] > ordered[:-1] if first else ordered[1:] == ordered[:-1] + 1).all())

@@ -14,7 +14,7 @@ from scipy import sparse
 from svmopt import progress
 from svmopt.errors import InputError
 from svmopt.files.cells import NUMBER
-from svmopt.files.dataset import Dataset, Layout, ReadOptions, counted, shortened
+from svmopt.files.dataset import Dataset, Layout, ReadOptions, counted, listed, shortened
 from svmopt.validation import MAX_COLUMNS
 
 PAIR = re.compile(rf"([0-9]{{1,30}}):({NUMBER.pattern})")
@@ -59,6 +59,8 @@ def read_libsvm(text: str, options: ReadOptions, fitted: Layout | None) -> Datas
     X.sort_indices()
     data = Dataset(X, labels, np.array(lines), Layout(width, index_base=base))
     data = data.noting(f"The qid on {counted(queries, 'line')} is not used.") if queries else data
+    if fitted and fitted.index_base is None:
+        data = data.noting(f"The model was not fitted to a LIBSVM file, so its first feature is taken to be {base}.")
     return _with_features(data, chosen, base, known=fitted is not None) if chosen else data
 
 
@@ -91,4 +93,5 @@ def _with_features(data: Dataset, chosen: tuple[str, ...], base: int, known: boo
         )
     data.X.resize(len(data.lines), max(data.X.shape[1], max(wanted) + 1 - base))
     layout = Layout(len(wanted), tuple(map(str, wanted)), index_base=base)
+    data = data.noting(f"Only these indices are used: {listed(wanted)}.")
     return replace(data, X=data.X[:, np.array(wanted) - base], layout=layout)

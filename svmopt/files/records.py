@@ -1,0 +1,73 @@
+"""Split a CSV file's text into records of cells."""
+
+import csv
+import io
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from itertools import islice
+from typing import Any, NamedTuple
+
+from svmopt.errors import InputError
+from svmopt.files.cells import is_number
+
+SEPARATORS = "\t;, "  # a tie goes to the earlier, since commas also stand in numbers and spaces in labels
+COMMENT = "# "
+SAMPLE_ROWS = 200
+SAMPLE_CHARACTERS = 100_000
+
+
+class Record(NamedTuple):
+    line: int
+    cells: list[str]
+
+    @property
+    def filled(self) -> int:
+        return len(self.cells) - self.cells.count("")
+
+    @property
+    def reach(self) -> int:
+        """The number of cells up to the last that is filled."""
+        return next(j + 1 for j in reversed(range(len(self.cells))) if self.cells[j])
+
+    @property
+    def is_comment(self) -> bool:
+        return self.cells[0].startswith(COMMENT)
+
+    @property
+    def text(self) -> str:
+        return ", ".join(self.cells[: self.reach])
+
+
+def separator_of(text: str, decimal: str | None) -> str:
+    """The one that parts the most numbers. A comma can part decimal commas only if they stand in quotation marks."""
+    possible = SEPARATORS.replace(",", "") if decimal == "comma" and '"' not in text else SEPARATORS
+    return max(possible, key=lambda each: _numbers_found(text, each))
+
+
+def records_of(text: str, separator: str) -> Iterator[Record]:
+    """The rows that hold anything, each with the line it starts on."""
+    reader, line = _reader(text, separator, strict=True), 1
+    try:
+        for row in reader:
+            if any(cells := [cell.strip() for cell in row]):
+                if separator == " " and cells[0] == COMMENT.strip():
+                    cells[:2] = [" ".join(cells[:2])]
+                yield Record(line, cells)
+            line = reader.line_num + 1
+    except csv.Error as error:
+        raise InputError(
+            f"Line {line} is not valid CSV ({error}). Look for a stray quotation mark; one inside a value is doubled."
+        ) from None
+
+
+def commonest(values: Iterable[int]) -> int:
+    return max((count, value) for value, count in Counter(values).items())[1]
+
+
+def _reader(text: str, separator: str, strict: bool) -> Any:
+    return csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True, strict=strict)
+
+
+def _numbers_found(text: str, separator: str) -> int:
+    rows = islice(_reader(text[:SAMPLE_CHARACTERS], separator, strict=False), SAMPLE_ROWS)
+    return sum(is_number(cell.strip()) for row in rows for cell in row)
