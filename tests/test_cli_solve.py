@@ -1,3 +1,4 @@
+import contextlib
 import io
 import os
 import subprocess
@@ -10,7 +11,7 @@ from sklearn.preprocessing import scale
 
 import svmopt
 from svmopt import progress
-from svmopt.cli import fitting, output
+from svmopt.cli import fitting, main, output
 from tests.commands import FRAME, IRIS, OVERLAPPING, SEPARABLE, answer, run, written
 
 X, Y = FRAME.iloc[50:, :4].to_numpy(), FRAME["species"][50:]
@@ -95,7 +96,9 @@ def test_no_solution_is_status_1_with_the_evidence():
         np.testing.assert_allclose(weights[side] @ X[rows[side]], found["point"])
     assert f"lines {rows[0] + 52}, " in found["message"]
     assert answer("solve", IRIS, "--model", "softmax", "--lam", "0", status=1)["error"] == "NoMinimizerError"
-    assert "petal_width" in run("solve", *SEPARABLE, "--model", "logistic", "--lam", "0").out
+    _, out, err = run("solve", *SEPARABLE, "--model", "logistic", "--lam", "0")
+    assert "petal_width" in out
+    assert "Use a --lam above 0" in err
 
 
 @pytest.mark.parametrize(
@@ -112,6 +115,8 @@ def test_no_solution_is_status_1_with_the_evidence():
         ("-C -1e-3", "C is -0.001"),
         ("-C nan", "C is nan"),
         ("-C 1/0", "-C"),
+        ("--C 0,5", "such as 0.5"),
+        ("--ignore 1 2", "A,B. See svmopt solve --help"),
         ("--stand", "--stand"),
         ("--label kind", "the columns are"),
         ("--features species --label species", "names the label"),
@@ -126,6 +131,23 @@ def test_bad_input_is_status_2(options, message):
     status, out, err = run("solve", *SEPARABLE, *options.split())
     assert (status, out) == (2, "")
     assert message in err
+
+
+def test_out_never_replaces_the_file_that_output_goes_to(tmp_path):
+    log = written(tmp_path / "log", "earlier runs\n")
+    with log.open("a") as file, contextlib.redirect_stdout(file):
+        assert main(["solve", *map(str, SEPARABLE), "--out", str(log)]) == 2
+    assert log.read_text() == "earlier runs\n"
+
+
+@pytest.mark.parametrize("command", ["solve --model softmax", "solve --model multiclass", "prove --model multiclass"])
+def test_a_class_called_row_is_only_a_class(command, tmp_path):
+    outputs = [
+        run(*command.split(), written(tmp_path / "a.csv", f"x,y\n0,column\n0.001,{label}\n"))
+        for label in ("row", "raw")
+    ]
+    assert outputs[0].status == 0
+    assert outputs[0].out.replace("raw", "row") == outputs[1].out.replace("raw", "row")
 
 
 def test_out_never_overwrites_the_input(tmp_path):

@@ -47,6 +47,11 @@ def test_prove_reads_c_as_typed(line):
     assert r"\frac{2}{7}" in run("prove", *line, "-C", "1/7", "--latex").out
 
 
+@pytest.mark.parametrize("options", ["", "--kernel rbf", "--model multiclass"])
+def test_a_proof_names_lines(line, options):
+    assert "3 0 a" in " ".join(run("prove", *line, *options.split()).out.split())
+
+
 def test_prove_shows_that_no_margin_exists():
     found = answer("prove", *OVERLAPPING, "--model", "hard", status=1)
     assert (found["claim"], sum(map(Fraction, found["weights"]))) == ("not separable", 2)
@@ -58,6 +63,12 @@ def test_the_path_names_lines(line):
     np.testing.assert_allclose(found["breakpoints"], path.breakpoints)
     assert (found["hard_margin_C"], found["C_end"]) == (pytest.approx(0.5), 10)
     assert "0.5 3 0 a reaches the margin from inside" in " ".join(run("path", *line).out.split())
+
+
+def test_the_path_shows_its_kernel_and_no_c_of_its_own(line):
+    out = run("path", *line, "--kernel", "rbf").out
+    assert "RBF(gamma=1.0)" in out
+    assert "C=" not in out
 
 
 def test_an_incomplete_path_is_status_1():
@@ -78,6 +89,10 @@ def test_an_incomplete_path_is_status_1():
 def test_each_picture_is_saved(line, tmp_path, options, picture):
     assert answer("plot", *line, *options.split(), "--out", tmp_path / "a.svg")["picture"] == picture
     assert "<svg" in (tmp_path / "a.svg").read_text("utf-8")
+
+
+def test_the_hulls_are_summed_up(line, tmp_path):
+    assert "The hulls are 2 apart" in run("plot", *line, "--show", "hulls", "--out", tmp_path / "a.svg").out
 
 
 def test_many_features_get_the_margins(tmp_path):

@@ -59,6 +59,10 @@ def refusal(task: Task, error: Exception) -> Result:
         names = ["w"] if task.problem.binary else map(str, task.problem.classes)
         tables.append(Table("A direction along which the loss falls for ever", ("column", *names), cells))
         document |= {"direction": error.direction, "intercept_direction": error.intercept_direction}
+        message = (
+            "--lam is 0 and the classes are separable, wholly or in part, so the loss has no minimiser: it falls for "
+            "ever along the direction shown. Use a --lam above 0."
+        )
     elif not isinstance(error, SVMOptError):
         message = f"The computation broke down with {error!r}. Try --standardize, or less extreme settings."
     return Result(tables, document | {"message": message}, message)

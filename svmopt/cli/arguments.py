@@ -3,6 +3,7 @@
 import argparse
 import csv
 import re
+import shlex
 import unicodedata
 from fractions import Fraction
 from importlib import metadata
@@ -30,6 +31,13 @@ class Parser(argparse.ArgumentParser):
         super().__init__(allow_abbrev=False, **settings)
         self._negative_number_matcher = re.compile(r"-\.?\d")  # so that "-1,1" and "-1e-3" are values, not options
 
+    def parse_known_args(self, *args: Any, **kwargs: Any) -> tuple[Any, list[str]]:
+        """A command refuses what it does not know itself, so that the message points to that command's help."""
+        known, unknown = super().parse_known_args(*args, **kwargs)
+        if unknown:
+            self.error(f"{shlex.join(unknown)} is not understood. Options have exact names, and a list is typed A,B")
+        return known, []
+
     def error(self, message: str) -> NoReturn:
         raise InputError(f"{message}. See {self.prog} --help.")
 
@@ -38,8 +46,8 @@ def number(text: str) -> float | Fraction:
     """A float, or a fraction such as 1/3, which `prove` takes exactly."""
     try:
         return Fraction(text) if "/" in text else float(text)
-    except ZeroDivisionError:
-        raise ValueError(text) from None
+    except (ValueError, ZeroDivisionError):
+        raise argparse.ArgumentTypeError(f"{text!r} must be a number, such as 0.5, 1e-3 or 1/3") from None
 
 
 def name(text: str) -> str:
@@ -93,7 +101,7 @@ def parser() -> Parser:
 def _model_options(group: Any) -> None:
     add = group.add_argument
     add("--model", choices=KINDS, help="default: svm, the soft margin")
-    add("-C", type=number, help="svm: the price of slack; inf is the hard margin (default: 1)")
+    add("-C", "--C", type=number, help="svm: the price of slack; inf is the hard margin (default: 1)")
     add("--lam", type=number, help="softmax, logistic, multiclass: the penalty (default: 0.01)")
     add("--delta", type=number, help="multiclass: the margin (default: 1)")
     add("--kernel", choices=("linear", "rbf", "poly"), help="svm, hard (default: linear)")

@@ -1,7 +1,7 @@
 """The commands that answer a problem: solve, verify, prove and path."""
 
 from argparse import Namespace
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import Any
 
 from svmopt.cli.answers import refusal, saved, solution_document
@@ -75,6 +75,8 @@ def path_result(task: Task, path: SolutionPath) -> Result:
     names = ("complete", "stopped", "C_max", "C_end", "hard_margin_C", "breakpoints")
     document = {name: getattr(path, name) for name in names} | {"events": [vars(event) for event in path.events]}
     failure = None if path.complete else f"The path ends at C = {path.C_end:.10g}: {path.stopped}."
-    return Result(
-        [path._tables()[0], Table("Rows that change side", ("C", "row", "label", "move"), rows)], document, failure
-    )
+    # The problem's own description holds a C, which plays no part in a path.
+    summary, problem = path._tables()[0], path.problem
+    facts = [("kernel", str(problem.kernel or "linear")), ("intercept", problem.intercept)]
+    summary = replace(summary, rows=[*facts, *(fact for fact in summary.rows if fact[0] != "problem")])
+    return Result([summary, Table("Rows that change side", ("C", "row", "label", "move"), rows)], document, failure)

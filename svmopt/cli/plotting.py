@@ -7,10 +7,11 @@ from pathlib import Path
 from typing import Any
 
 from svmopt import progress, storage
-from svmopt.cli.answers import saved, solution_document
+from svmopt.cli.answers import solution_document
 from svmopt.cli.fitting import path_of, path_result
 from svmopt.cli.output import Result
 from svmopt.cli.task import Task
+from svmopt.display import Table
 from svmopt.errors import InputError
 from svmopt.solvers.solve import solve
 
@@ -39,13 +40,14 @@ def plot_command(task: Task, args: Namespace) -> Result:
     from svmopt import plot
 
     figure, image = Figure(INCHES, layout="compressed"), io.BytesIO()
-    getattr(plot, picture)(subject, ax=figure.subplots())
+    ax = getattr(plot, picture)(subject, ax=figure.subplots())
     if task.scaling:
         figure.supxlabel("The features are standardised.", fontsize="small")
     figure.savefig(image, format=image_format, dpi=DOTS_PER_INCH)
     storage.write_bytes(args.out, image.getvalue())
     document = result.document | {"picture": picture, "out": args.out}
-    return replace(result, tables=[*result.tables[:1], *saved(args.out)], document=document)
+    drawn = Table("Picture", (), [(picture, ax.get_title().replace("\n", "; ")), ("saved", args.out)])
+    return replace(result, tables=[*result.tables[:1], drawn], document=document)
 
 
 def _subject(task: Task, args: Namespace, picture: str) -> tuple[Any, Result]:

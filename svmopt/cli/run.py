@@ -6,6 +6,7 @@ import sys
 import warnings
 from argparse import Namespace
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 
 from svmopt import progress
@@ -74,6 +75,9 @@ def _check_out(args: Namespace) -> None:
     for source in (args.file, getattr(args, "saved", args.file)):
         if os.path.exists(args.out) and os.path.exists(source) and os.path.samefile(args.out, source):
             raise InputError(f"--out is {args.out!r}, which would overwrite the input {source!r}. Choose another path.")
+    with suppress(AttributeError, OSError):  # standard output may be closed, or no file
+        if os.path.isfile(args.out) and os.path.samestat(os.stat(args.out), os.fstat(sys.stdout.fileno())):
+            raise InputError(f"--out is {args.out!r}, which standard output already goes to. Choose another path.")
 
 
 def _finish(result: Result, args: Namespace) -> int:

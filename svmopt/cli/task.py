@@ -5,6 +5,7 @@ from argparse import Namespace
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, fields, replace
+from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -74,13 +75,13 @@ class Task:
         }
 
     def _located(self, table: Table) -> Table:
-        if "row" not in table.columns:
+        j = table.columns.index("row") if "row" in table.columns else None
+        if j is None or not table.rows or not isinstance(table.rows[0][j], Integral):  # a class may be called "row"
             return table
-        j = table.columns.index("row")
 
         def with_line(index: int) -> tuple[Any, ...]:
             cells = table.rows[index]
-            return *cells[:j], self.data.lines[int(cells[j])], *cells[j:]
+            return *cells[:j], self.data.lines[cells[j]], *cells[j:]
 
         columns = (*table.columns[:j], "line", *table.columns[j:])
         note = f"{table.note} A line is the file's, from 1. A row counts the rows in use, from 0.".strip()
