@@ -42,7 +42,8 @@ def axes(ax: Axes | None) -> Axes:
 
 def require(name: str, value: Any, kind: Any, wanted: str) -> None:
     if not isinstance(value, kind):
-        raise InputError(f"{name} is a {type(value).__name__}, but this plot needs {wanted}.")
+        estimator = " A fitted svmopt estimator holds its solution in solution_." * hasattr(value, "fit")
+        raise InputError(f"{name} is a {type(value).__name__}, but this plot needs {wanted}.{estimator}")
 
 
 def colour(k: int) -> str:

@@ -8,9 +8,10 @@ from matplotlib.collections import LineCollection
 
 from svmopt.arrays import Array, Mask
 from svmopt.plot import canvas
-from svmopt.plot.plane import Plane, class_scores, leads
+from svmopt.plot.plane import Plane, leads
 from svmopt.plot.titles import title_of
 from svmopt.problems import SVM, BinarySVM
+from svmopt.solutions.scorers import class_scores
 from svmopt.solutions.solution import Solution
 from svmopt.solutions.svm import MulticlassSolution, SVMSolution
 
@@ -33,14 +34,13 @@ def boundary(solution: Solution, ax: Axes | None = None) -> Axes:
     scores = plane.scores(solution)
     ax = canvas.axes(ax)
     entries = plane.draw(ax)
-    tint_regions(ax, plane, scores)
+    _tint_regions(ax, plane, scores)
     entries += draw_level(ax, plane, scores, 0.0, "boundary", BOUNDARY)
     if isinstance(problem, SVM):
         delta = getattr(problem, "delta", 1.0)
         entries += draw_level(ax, plane, scores, delta, "margin", MARGIN)
-        margins = leads(class_scores(solution, plane.points[:, : plane.width]))[
-            np.arange(len(plane.codes)), plane.codes
-        ]
+        at_rows = class_scores(solution.decision_function(plane.points[:, : plane.width]))
+        margins = leads(at_rows)[np.arange(len(at_rows)), plane.codes]
         if isinstance(solution, SVMSolution):
             short = solution.slack[problem.rows] > 0
         else:
@@ -53,7 +53,7 @@ def boundary(solution: Solution, ax: Axes | None = None) -> Axes:
     return canvas.caption(ax, title_of(solution) + flat, entries)
 
 
-def tint_regions(ax: Axes, plane: Plane, scores: Array) -> None:
+def _tint_regions(ax: Axes, plane: Plane, scores: Array) -> None:
     lead, winner = leads(scores), scores.argmax(axis=-1)
     for k in np.unique(winner):
         # Where classes tie, the region is the earlier one's, as in `predict`.

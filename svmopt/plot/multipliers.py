@@ -9,9 +9,9 @@ from svmopt import losses
 from svmopt.arrays import Array, Indices
 from svmopt.errors import InputError
 from svmopt.plot import canvas
-from svmopt.plot.plane import class_scores
 from svmopt.plot.titles import title_of
 from svmopt.problems import LikelihoodProblem
+from svmopt.solutions.scorers import class_scores
 from svmopt.solutions.solution import Solution
 from svmopt.solutions.svm import MulticlassSolution, SVMSolution
 
@@ -69,7 +69,7 @@ def _step(ax: Axes, solution: SVMSolution | MulticlassSolution, codes: Indices) 
 
 
 def _smooth(ax: Axes, solution: Solution, codes: Indices) -> list[canvas.Entry]:
-    scores = class_scores(solution, solution.problem.X[solution.problem.rows])
+    scores = class_scores(solution.decision_function(solution.problem.X[solution.problem.rows]))
     own = codes[:, None] == np.arange(scores.shape[1])
     m = scores[own] - special.logsumexp(np.where(own, -np.inf, scores), axis=1)
     ax.set(xlabel="margin: the log-odds of the row's own class", ylabel="pull  1 − p(own class)", ylim=(-0.06, 1.06))

@@ -12,6 +12,7 @@ from svmopt.errors import InputError
 from svmopt.kernels import Precomputed
 from svmopt.plot import canvas
 from svmopt.problems import Problem
+from svmopt.solutions.scorers import class_scores
 from svmopt.solutions.solution import Solution
 
 SAMPLES = 301  # along each axis. Contours are interpolated, so a straight boundary is exact at any number.
@@ -79,7 +80,7 @@ class Plane:
     def scores(self, solution: Solution) -> Array:
         """Each class's score over the grid: (up, across, K)."""
         places = np.stack(np.meshgrid(*self.grid), axis=-1)
-        scores = class_scores(solution, places.reshape(-1, 2)[:, : self.width])
+        scores = class_scores(solution.decision_function(places.reshape(-1, 2)[:, : self.width]))
         if np.ptp(scores, axis=0).max() <= FLAT * np.abs(scores).max():
             scores[:] = scores[0]
         return scores.reshape(*places.shape[:2], -1)
@@ -97,12 +98,6 @@ class Plane:
         if self.to_scale:
             ax.set_aspect("equal")
         return canvas.draw_classes(ax, self.points, self.codes, classes)
-
-
-def class_scores(solution: Solution, X: Array) -> Array:
-    """(n, K) for every problem: two classes score 0 and f."""
-    scores = solution.decision_function(X)
-    return scores if scores.ndim == 2 else np.column_stack([np.zeros_like(scores), scores])
 
 
 def leads(scores: Array) -> Array:

@@ -9,9 +9,10 @@ from svmopt.arrays import Array
 from svmopt.errors import InputError
 from svmopt.plot import canvas
 from svmopt.plot.decision import BOUNDARY, draw_level
-from svmopt.plot.plane import Plane, class_scores
+from svmopt.plot.plane import Plane
 from svmopt.plot.titles import title_of
 from svmopt.problems import LikelihoodProblem
+from svmopt.solutions.scorers import class_scores
 from svmopt.solutions.solution import Solution
 
 LEVELS = (0.7, 0.9, 0.99)
@@ -59,7 +60,7 @@ def _curves(ax: Axes, plane: Plane, solution: Solution, p: Array) -> list[canvas
     for k, curve in enumerate(p.T):
         ax.plot(plane.grid[0], curve, color=canvas.colour(k), linestyle=canvas.dashes(k), gid="probability")
     x = plane.points[:, :1]
-    own = losses.softmax(class_scores(solution, x))[np.arange(len(x)), plane.codes]
+    own = losses.softmax(class_scores(solution.decision_function(x)))[np.arange(len(x)), plane.codes]
     ax.set(xlim=(plane.low[0], plane.high[0]), ylim=(-0.04, 1.04), ylabel="probability")
     ax.set_xlabel(canvas.feature_name(plane.problem, 0), **canvas.LITERAL)
     return canvas.draw_classes(ax, np.column_stack([x, own]), plane.codes, solution.classes)
