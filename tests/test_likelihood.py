@@ -141,6 +141,13 @@ def test_wide_data(shape, as_given):
     assert relative_gradient(solution) < 1e-12
 
 
+def test_a_warm_start_of_another_shape_is_refused():
+    X, y = WINE
+    for other in (SoftmaxRegression(X[:, :3], y), SoftmaxRegression(X, y > 0), LogisticRegression(X, y > 0)):
+        with pytest.raises(svmopt.InputError, match="warm_start"):
+            solve(SoftmaxRegression(X, y), warm_start=solve(other))
+
+
 def test_a_warm_start_saves_steps_and_changes_nothing():
     problem, steps = SoftmaxRegression(*WINE, 1e-4), []
     near = solve(problem.replace(lam=1.1e-4))

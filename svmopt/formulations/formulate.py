@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 from scipy import sparse
 
-from svmopt.arrays import Matrix
+from svmopt.arrays import Array, Matrix
 from svmopt.errors import InputError
 from svmopt.kernels import Gram
 from svmopt.problems import SVM, BinarySVM, HardMarginSVM, LikelihoodProblem, MulticlassSVM, Problem, require_problem
@@ -23,8 +23,6 @@ CONE_ENTRIES = 20  # an exponential cone, one for each row and class of a likeli
 def model_of(problem: Problem, form: str, penalty: float = math.inf) -> "Formulation":
     """One form of a problem in the user's own units. A hard margin's hinge form has `penalty` for its C."""
     if isinstance(problem, LikelihoodProblem):
-        from svmopt.formulations.likelihood import formulate_likelihood
-
         return formulate_likelihood(problem, form)
     assert isinstance(problem, SVM)
     C = min(problem.C, penalty) if form == "hinge" else problem.C
@@ -77,9 +75,8 @@ def formulate_svm(problem: SVM, form: str, data: Matrix, C: float, intercept: st
 
     s = problem.sample_weight[problem.rows]
     if isinstance(problem, MulticlassSVM):
-        Y = np.eye(len(problem.classes))[problem.codes[problem.rows]]
         write = {"primal": multiclass.slack_form, "hinge": multiclass.hinge_form, "dual": multiclass.dual}[form]
-        return write(data, Y, problem.lam * (problem.C / C), problem.delta, s / s.sum(), intercept)
+        return write(data, _one_hot(problem), problem.lam * (problem.C / C), problem.delta, s / s.sum(), intercept)
     y = problem.signs[problem.rows]
     if form == "geometric":
         return binary.geometric_margin(data, y, intercept)
@@ -87,3 +84,19 @@ def formulate_svm(problem: SVM, form: str, data: Matrix, C: float, intercept: st
         return binary.hard_margin(data, y, intercept)
     dual = binary.dual if problem.kernel is None else binary.kernel_dual
     return {"primal": binary.slack_form, "hinge": binary.hinge_form, "dual": dual}[form](data, y, C, s, intercept)
+
+
+def formulate_likelihood(problem: LikelihoodProblem, form: str) -> "Formulation":
+    """The "primal" or the "dual" of softmax or logistic regression."""
+    from svmopt.formulations import likelihood
+
+    X, s = problem.X[problem.rows], problem.sample_weight[problem.rows] / problem.sample_weight.sum()
+    if problem.binary:
+        logistic = {"primal": likelihood.logistic, "dual": likelihood.logistic_dual}[form]
+        return logistic(X, problem.signs[problem.rows], problem.lam, s, problem.intercept)
+    softmax = {"primal": likelihood.softmax, "dual": likelihood.softmax_dual}[form]
+    return softmax(X, _one_hot(problem), problem.lam, s, problem.intercept)
+
+
+def _one_hot(problem: Problem) -> Array:
+    return np.eye(len(problem.classes))[problem.codes[problem.rows]]

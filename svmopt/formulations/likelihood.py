@@ -7,10 +7,8 @@ the scores are f = X Wᵀ + b. For logistic regression, y is ±1 and a row's mar
 import cvxpy as cp
 import numpy as np
 
-from svmopt import validation
 from svmopt.arrays import Array, Matrix
 from svmopt.formulations.formulation import Formulation, formulation, intercept_and_penalty
-from svmopt.problems import LikelihoodProblem
 
 
 def softmax(X: Matrix, Y: Array, lam: float, s: Array, intercept: str) -> Formulation:
@@ -60,14 +58,3 @@ def _dual(
         balance=pull @ np.ones(X.shape[0]) == 2 * lam * b if intercept != "none" else None,
         **others,
     )
-
-
-def formulate_likelihood(problem: LikelihoodProblem, form: str) -> Formulation:
-    """The "primal" or the "dual" of a problem, on its rows of positive weight."""
-    dual = validation.choice("form", form, ("primal", "dual")) == "dual"
-    rows = problem.rows
-    X, s = problem.X[rows], problem.sample_weight[rows] / problem.sample_weight.sum()
-    if problem.binary:
-        return (logistic_dual if dual else logistic)(X, problem.signs[rows], problem.lam, s, problem.intercept)
-    Y = np.eye(len(problem.classes))[problem.codes[rows]]
-    return (softmax_dual if dual else softmax)(X, Y, problem.lam, s, problem.intercept)

@@ -2,9 +2,8 @@
 
 from contextlib import suppress
 
-from svmopt import validation
 from svmopt.arrays import Array
-from svmopt.errors import InputError, NotCertifiedError
+from svmopt.errors import NotCertifiedError
 from svmopt.formulations.formulate import excess_size
 from svmopt.problems import LikelihoodProblem
 from svmopt.programs.likelihood.basis import MAX_UNKNOWNS, Basis, basis_of
@@ -18,10 +17,9 @@ __all__ = ["raw_answer", "solve_likelihood"]
 
 
 def solve_likelihood(
-    problem: LikelihoodProblem, method: str = "auto", solver: str | None = None, warm_start: Solution | None = None
+    problem: LikelihoodProblem, method: str, solver: str | None, warm_start: Solution | None
 ) -> LikelihoodSolution:
     """A certified solution, or NoMinimizerError, or NotCertifiedError. Only "auto" has a use for `warm_start`."""
-    validation.choice("method", method, ("auto", "primal", "dual"))
     basis = basis_of(Likelihood.of(problem))
     if method != "auto":
         solution = _through_cvxpy(basis, method, solver)
@@ -57,11 +55,4 @@ def _start(program: Likelihood, solution: Solution | None) -> Array | None:
     """Another solution's function, about this problem's centre."""
     if solution is None:
         return None
-    problem = program.problem
-    shape = (problem.X.shape[1],) if problem.binary else (len(problem.classes), problem.X.shape[1])
-    if solution.w.shape != shape:
-        raise InputError(
-            f"warm_start has a w of shape {solution.w.shape}, but {problem!r} needs {shape}. "
-            "Pass a solution for the same columns and classes."
-        )
-    return program.write(solution.w, solution.decision_function(problem.centre[None])[0])
+    return program.write(solution.w, solution.decision_function(program.problem.centre[None])[0])

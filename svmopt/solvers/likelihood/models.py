@@ -8,7 +8,7 @@ from scipy import sparse
 from svmopt import progress
 from svmopt.arrays import Array, shifted, squared_norms, with_ones
 from svmopt.errors import NotCertifiedError
-from svmopt.formulations.formulate import require_small
+from svmopt.formulations.formulate import formulate_likelihood, require_small
 from svmopt.problems import LikelihoodProblem
 from svmopt.solvers.conic import RawAnswer, run, solver_name
 
@@ -18,8 +18,6 @@ def raw_answer(problem: LikelihoodProblem, form: str, solver: str | None = None)
 
     The dual's `dual` is the class probabilities, (n, K), with NaN in the rows of weight 0.
     """
-    from svmopt.formulations.likelihood import formulate_likelihood
-
     require_small(problem)
     progress.report(f"CVXPY, {form} form")
     units = _Units.of(problem)
