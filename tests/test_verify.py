@@ -41,7 +41,7 @@ def short_descent(monkeypatch):
     """Most of the time goes on subgradient steps, and fewer do for the control problem."""
     solve = runs.solve
     monkeypatch.setattr(
-        runs, "solve", lambda p, method="auto": solve(p, method, steps=None if method == "auto" else 400)
+        runs, "solve", lambda p, method="auto", steps=None: solve(p, method, steps=None if method == "auto" else 400)
     )
 
 
@@ -125,11 +125,20 @@ def test_a_solver_cut_short_is_inconclusive(monkeypatch, short_descent):
 
 def test_descent_cut_short_is_not_yet_converged(monkeypatch):
     solve = runs.solve
-    monkeypatch.setattr(runs, "solve", lambda p, m="auto": solve(p, m, steps=3 if p is OVERLAP else None))
+    monkeypatch.setattr(runs, "solve", lambda p, m="auto", steps=None: solve(p, m, steps=3 if p is OVERLAP else None))
     report = verify(OVERLAP)
     assert report.ok
     assert lines(report, "inconclusive") == {"subgradient", 7}
     assert report.runs["subgradient"].note.startswith("not yet converged")
+
+
+@pytest.mark.parametrize(("first", "budgets"), [(1_000, [1_000]), (3, [3, None])])
+def test_descent_on_a_kernel_takes_all_its_steps_only_if_it_must(monkeypatch, first, budgets):
+    solve, seen = runs.solve, []
+    monkeypatch.setattr(runs, "KERNEL_STEPS", first)
+    monkeypatch.setattr(runs, "solve", lambda p, method, steps: seen.append(steps) or solve(p, method, steps=steps))
+    assert runs.run_descent(Yardstick(solve(problem_of("kernel")))).status == "agrees"
+    assert seen == budgets
 
 
 def test_too_large_for_cvxpy_does_not_apply(monkeypatch, short_descent):

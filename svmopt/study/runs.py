@@ -9,12 +9,13 @@ import numpy as np
 
 from svmopt.arrays import Array
 from svmopt.errors import InputError, NotCertifiedError, SVMOptError
-from svmopt.formulations.formulate import forms_of, model_of, svm_data
+from svmopt.formulations.formulate import forms_of, svm_data
 from svmopt.problems import SVM, HardMarginSVM, LikelihoodProblem, Problem
 from svmopt.solutions.solution import Solution
 from svmopt.solvers import conic
 from svmopt.solvers.conic import RawAnswer
 from svmopt.solvers.cvxpy_svm import raw_answers
+from svmopt.solvers.formulate import formulate
 from svmopt.solvers.likelihood import raw_answer
 from svmopt.solvers.solve import solve
 from svmopt.study.control import control_for
@@ -25,6 +26,7 @@ from svmopt.study.yardstick import SAME_GAP, Yardstick
 SAME_VALUE = 1e-6  # solvers are asked for 1e-8 or better, by their own scaled residuals
 SAME_POINT = 1e-4  # the objective is flat at its optimum, so w and b have half of those digits
 DESCENT_GAP = 1e-4  # subgradient descent gains digits slowly
+KERNEL_STEPS = 1_000  # tried first with a kernel, where a step is dear and these are usually enough
 NO_EXCUSE = 10.0  # a miss by this many tolerances, on the control problem, is not a solver's inaccuracy
 REPEATED = 1e-8  # two inaccurate answers, in different units, do not match this well by chance
 MISSED_CONTROL = "it misses the optimum of a small, well-scaled problem, so the data is not to blame"
@@ -71,6 +73,8 @@ def run_form(optimum: Yardstick, form: str, solver: str | None) -> Run:
 
 def run_descent(optimum: Yardstick) -> Run:
     """Subgradient descent, against the dual bound: no point lies below it, and a converged one lies just above."""
+    if gram_of(optimum.problem) and (run := _descended(optimum, KERNEL_STEPS)).status != INCONCLUSIVE:
+        return run
     run = _descended(optimum)
     if run.status == INCONCLUSIVE:
         control = _descended(Yardstick(solve(control_for(optimum.problem))))
@@ -79,9 +83,9 @@ def run_descent(optimum: Yardstick) -> Run:
     return run
 
 
-def _descended(optimum: Yardstick) -> Run:
+def _descended(optimum: Yardstick, steps: int | None = None) -> Run:
     try:
-        answer = solve(optimum.problem, "subgradient")
+        answer = solve(optimum.problem, "subgradient", steps=steps)
     except InputError as refusal:  # too large
         return Run("subgradient", DOES_NOT_APPLY, str(refusal))
     except SVMOptError as refusal:
@@ -109,9 +113,7 @@ def _fails_control(problem: Problem, form: str) -> bool:
     missed = raw is None or _miss(_of_raw(control, form, raw)) > NO_EXCUSE
     if missed and raw is not None and raw.converged:
         return True
-    exact_penalty = form == "hinge" and isinstance(problem, HardMarginSVM)
-    penalty = 2 * float(np.max(control.svm.alpha / control.problem.sample_weight)) if exact_penalty else np.inf
-    model = model_of(control.problem, form, penalty=penalty)
+    model = formulate(control.problem, form)
     conic.run(model, None)
     if model.problem.status != "optimal":  # a solver that is broken, or cut short, is no fault of the form's
         return str(model.problem.status).startswith(("unbounded", "infeasible"))
