@@ -50,6 +50,13 @@ def unsettled(monkeypatch):
     return outcomes
 
 
+def test_a_row_without_alpha_that_alone_fixes_b():
+    problem = svmopt.SoftMarginSVM([[0], [-1], [1], [3], [2]], [0, 1, 1, 0, 1], 30)
+    result = assert_equals_separate_fits(problem)
+    assert (result.solution.alpha[1], result.solution.b_interval) == (0, (1, 1))
+    assert result.decision_values[1] == 0  # without it, every b from −1 to 1 is optimal
+
+
 @pytest.mark.parametrize("C", [0.05, 1, 30])
 @pytest.mark.parametrize("kernel", [None, svmopt.RBF(0.5), svmopt.Polynomial(2)])
 @pytest.mark.parametrize("seed", range(4))

@@ -107,11 +107,15 @@ def leave_one_out(solution: SVMSolution) -> LeaveOneOut:
 
 
 def _influential(solution: SVMSolution) -> Mask:
-    """The rows whose absence can change f: the support vectors, and any row that ends the interval of b."""
-    low, high = solution.b_interval
+    """The rows whose absence can change f: the support vectors, and any row that ends the interval of b.
+
+    That interval may be one point, and still open when a row with α = 0 goes. Only an α between its bounds pins b.
+    """
+    problem, alpha, (low, high) = solution.problem, solution.alpha[solution.problem.rows], solution.b_interval
+    pinned = np.minimum(alpha, problem.C * problem.sample_weight[problem.rows] - alpha).max() > NEAR * alpha.max()
     influential = solution.alpha > 0
     influential[solution.unresolved] = True
-    if low < high and solution.problem.C > 0:
+    if problem.intercept == "free" and problem.C > 0 and not pinned:
         influential |= solution.margins - (high - low) / 2 <= 1 + NEAR
     return influential
 
