@@ -8,7 +8,6 @@ Each seed ends as one of `OUTCOMES`. The test suite runs the first few hundred.
 import argparse
 import time
 from collections import Counter
-from fractions import Fraction
 
 import numpy as np
 from scipy import sparse
@@ -18,16 +17,16 @@ from svmopt.certificates.hinge import judge
 from svmopt.programs.translation import program_of
 from svmopt.rational.rounding import rounded_optimum
 from tests.campaign_softmax import softmax_outcome
+from tests.campaign_svm import comparison
 
 OUTCOMES = {
     "certified": "and equal to the exact optimum",
+    "tied": "certified, and off the exact optimum only as rounding explains (see tests/campaign_svm.py)",
     "no solution": "refused as not separable, which was then proved",
     "out of reach": "refused, and the rounded exact optimum fails the certificate too",
     "missed": "refused, though it could have been certified",
     "wrong": "an answer or a refusal that the exact optimum contradicts",
 }
-TOLERANCE = 1e-8
-fractions = np.vectorize(Fraction, otypes=[object])
 
 
 def generate(seed):
@@ -95,41 +94,7 @@ def outcome(problem, method="auto"):
         with np.errstate(all="ignore"):
             verdict = judge(program_of(problem), rounded_optimum(problem, None)[0])
         return "missed" if verdict.certificate.certified else "out of reach"
-    return "certified" if isinstance(solution, svmopt.Solution) and not differences(solution, proof) else "wrong"
-
-
-def differences(solution, proof):
-    """The fields in which a solution is not the proved one."""
-    problem = solution.problem
-    X = (problem.X.toarray() if sparse.issparse(problem.X) else problem.X)[problem.rows]
-    pairs = {"objective": (solution.objective, proof.objective, 0)}
-    if getattr(problem, "kernel", None) is None:
-        exact_w, b = np.array(proof.w, dtype=object), np.array(proof.b, dtype=object)
-        scores = fractions(X) @ exact_w.T + b
-        # A w of 0 is right where the exact one is below the rounding error of the rows' own coordinates.
-        pairs["w"] = (solution.w, exact_w, 0 if solution.w.any() else 1e-5 / max(np.ptp(X, axis=0).max(), 1e-300))
-    else:
-        K = (fractions(X) @ fractions(X).T / 2 + 1) ** problem.kernel.degree
-        scores = K @ (np.array(proof.alpha, dtype=object) * problem.signs.astype(int))[problem.rows] + proof.b
-    pairs["scores"] = (solution.decision_function(X), scores, 1)
-    found = [name for name, pair in pairs.items() if not _close(*pair)]
-    if problem.binary:
-        # Margins within rounding of 1 count as ties, and only where the ties are the same is α the same.
-        margins = np.zeros(len(problem.y))
-        margins[problem.rows] = (scores * problem.signs[problem.rows].astype(int) - 1).astype(float)
-        size = TOLERANCE * max(np.abs(margins).max(), 1)
-        if (margins[solution.inside] >= 0).any() or (margins[solution.outside] <= 0).any():
-            found.append("sides")
-        if (np.abs(margins[solution.on_margin]) > size).any():
-            found.append("on_margin")
-        if list(solution.on_margin) == list(proof.on_margin) and not _close(solution.alpha, proof.alpha, 0, 1e-6):
-            found.append("alpha")
-    return found
-
-
-def _close(value, exact, floor, tolerance=TOLERANCE):
-    exact = np.array(exact, dtype=float)
-    return np.abs(value - exact).max() <= tolerance * max(np.abs(exact).max(), floor)
+    return comparison(solution, proof) if isinstance(solution, svmopt.Solution) else "wrong"
 
 
 def main():

@@ -1,12 +1,15 @@
 """A slice of the stress campaign, and the smallest input of each kind of fault that it has found."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
 import svmopt
 from tests.campaign import generate, outcome
+from tests.campaign_svm import comparison
 
-SOUND = ("certified", "no solution", "out of reach")
+SOUND = ("certified", "tied", "no solution", "out of reach")
 
 
 @pytest.mark.parametrize("first", range(0, 150, 10))
@@ -14,6 +17,25 @@ def test_a_slice_of_the_campaign(first):
     outcomes = {seed: outcome(generate(seed)) for seed in range(first, first + 10)}
     assert {seed: each for seed, each in outcomes.items() if each not in SOUND} == {}
     assert list(outcomes.values()).count("certified") >= 6
+
+
+def test_the_judge_rejects_an_optimal_alpha_that_is_not_the_least_and_a_shorter_one_that_is_not_optimal():
+    problem = svmopt.HardMarginSVM([[0, 0], [0, 1], [2, 0], [2, 1]], [0, 0, 1, 1])
+    solution, proof = svmopt.solve(problem), svmopt.prove(problem, read="binary")
+    assert comparison(solution, proof) == "certified"
+    for alpha in ([0.5, 0, 0.5, 0], [0.2, 0.2, 0.2, 0.2]):
+        assert comparison(replace(solution, alpha=np.array(alpha)), proof) == "wrong"
+
+
+def test_rows_that_were_typed_on_one_line_count_as_collinear():
+    problem = svmopt.SoftMarginSVM([[0.1, 0.2], [0.2, 0.3], [0.3, 0.4], [0.4, 0.5], [0.5, 0.6]], [0, 0, 1, 0, 0])
+    assert svmopt.solve(problem).alpha == pytest.approx([0.25, 0.25, 1, 0.25, 0.25])
+    assert [4 * each for each in svmopt.prove(problem).alpha] == [1, 1, 4, 1, 1]
+
+
+def test_multiclass_scores_far_from_the_origin_sum_to_zero():
+    problem = generate(7150)  # a penalised intercept, and columns near 1e9
+    assert np.abs(svmopt.solve(problem).decision_function(problem.X).sum(axis=1)).max() < 1e-9
 
 
 def test_w_is_exactly_zero_beside_a_penalised_intercept():

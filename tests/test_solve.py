@@ -20,7 +20,7 @@ INTERCEPTS = ["free", "penalized", "none"]
 @pytest.fixture
 def floats_only(monkeypatch):
     """Take away the finish in fractions, so that the float finish has to be right by itself."""
-    monkeypatch.setattr(svm, "affordable", lambda problem: False)
+    monkeypatch.setattr(svm, "affordable", lambda *_: False)
 
 
 def assert_same(one, other):
@@ -197,6 +197,15 @@ def test_wide_data_equals_its_gram_matrix(floats_only):
     X, y = overlapping(40, 900)
     by_gram = svmopt.solve(svmopt.SoftMarginSVM(X @ X.T, y, kernel=svmopt.Precomputed()))
     np.testing.assert_allclose(svmopt.solve(svmopt.SoftMarginSVM(X, y)).alpha, by_gram.alpha, atol=1e-14)
+
+
+def test_a_common_shift_of_the_intercepts_costs_no_digits(floats_only):
+    X, _ = overlapping(30, 200)
+    attempts = svm.Attempts(svmopt.MulticlassSVM(X, np.arange(30) % 3), "auto")
+    expected = attempts.by_engine(None, 1)
+    point = attempts.point_of(expected)
+    shifted = attempts.conclude(dataclasses.replace(point, b=point.b + 1e6))
+    np.testing.assert_allclose(shifted.b, expected.b, atol=1e-13)
 
 
 @pytest.mark.parametrize("gram_rows", [6000, 10])

@@ -18,10 +18,10 @@ PIVOTING_WORK = 2e10  # all the pivots together: about a minute
 MIN_PIVOTS = 20
 
 
-def affordable(problem: SVM) -> bool:
-    """Whether the kernel is rational, and an exact solve from a good start takes at most some seconds."""
+def affordable(problem: SVM, share: float = 1.0) -> bool:
+    """Whether the kernel is rational, and an exact solve from a good start takes at most this share of some seconds."""
     rational = isinstance(getattr(problem, "kernel", None), Polynomial | Precomputed | None)
-    return rational and Size.of(problem).work <= AFFORDABLE_WORK
+    return rational and Size.of(problem).work <= share * AFFORDABLE_WORK
 
 
 def rounded_optimum(problem: SVM, start: Point | None) -> tuple[Point, float]:

@@ -29,7 +29,8 @@ from svmopt.solvers.starts import split_of
 
 Answer: TypeAlias = SVMSolution | MulticlassSolution
 
-SETTLED = 1e-9  # with more relative doubt than this, the finish is redone in fractions, where that is affordable
+SETTLED = 1e-9  # with more relative doubt than this, the finish is redone in fractions, where that is cheap
+UNSETTLED = 1e-7  # the work that it is worth grows with the doubt, up to this
 TOLERABLE = 1e-5  # where it is not, more doubt in w than this is refused; true errors are about 100 times less
 WARM_SHARPNESS = 1e2
 
@@ -107,6 +108,7 @@ class Attempts:
         """Finish a point of the merged program: in floats, and in fractions if rounding hides the answer."""
         problem, merged = self.problem, self.merged
         answer = witness = None
+        worth = 1.0
         try:
             finished = finish(merged.program, start, problem.centre, self.unit, shortfall)
         except Stalled as stalled:
@@ -128,8 +130,12 @@ class Attempts:
                     None,
                     f"rounding could have moved w or a margin by {finished.w_doubt:.0e} of its size",
                 )
+            if answer:
+                worth = min(worth, finished.doubt / UNSETTLED)
+            # A kernel's v is α itself, so any start that finds this split gives these very numbers.
+            self.exhausted |= isinstance(self.whole.A, KernelRows)
 
-        if affordable(problem):
+        if affordable(problem, worth):
             return self._in_fractions(point)
         # The RBF kernel separates any distinct points, whatever its rounded values say.
         if witness is not None and isinstance(problem, BinarySVM) and not isinstance(problem.kernel, RBF):

@@ -30,7 +30,7 @@ RESOLUTION = 1e-7  # a row whose margin is in doubt by more than this, relative 
 class Finished:
     """`w_doubt` is about how far rounding could have moved v and the margins, relative to their size.
 
-    `doubt` covers α as well.
+    `doubt` covers α and the classes' scores as well.
     """
 
     point: Point
@@ -42,6 +42,8 @@ class Finished:
 
 def finish(program: Program, start: Point, centre: Array, unit: float, shortfall: Array | None = None) -> Finished:
     """Finish a whole program whose margin is `unit` wide. The start's shortfall may be given, roughly."""
+    if len(start.b) > 1:  # a shift of every class's intercept changes no margin, but costs them digits
+        start = Point(start.v, start.b - start.b.mean(), start.alpha)
     point, rows, face = _optimum(program, program.within_bounds(start), unit, shortfall)
     part, within = face.program, program.view(rows, point)
 
@@ -67,7 +69,14 @@ def finish(program: Program, start: Point, centre: Array, unit: float, shortfall
     point, b_play = canonical_intercept(program, point, at_origin, unit)
     w_doubt = max(v_doubt, float(row_doubt.max(initial=0, where=np.isfinite(row_doubt))))
     alpha_doubt = float(doubt.alpha[free].max() / within.alpha[free].max()) if len(free) else 0.0
-    return Finished(point, b_play, unresolved, w_doubt, max(w_doubt, alpha_doubt, float(row_doubt.max())))
+    shift = _common_shift(A, point.v, len(centre)) / unit if isinstance(A, FeatureRows) else 0.0
+    return Finished(point, b_play, unresolved, w_doubt, max(w_doubt, alpha_doubt, shift, float(row_doubt.max())))
+
+
+def _common_shift(A: FeatureRows, v: Array, columns: int) -> float:
+    """How far rounding has moved every class's score alike, which no margin shows. The optimal w sum to zero."""
+    classes = (len(v) - len(A.bias_columns)) // columns
+    return float(np.abs((v * A.column_scale).reshape(classes, -1).mean(axis=0)).sum()) if classes > 1 else 0.0
 
 
 def _optimum(program: Program, point: Point, unit: float, shortfall: Array | None) -> tuple[Point, Indices, Face]:
