@@ -104,6 +104,14 @@ def test_rows_that_rounding_cannot_settle_are_named():
     np.testing.assert_allclose(solution.margins[solution.unresolved], 1, atol=1e-9)
 
 
+def test_an_rbf_margin_past_floating_point_is_refused_before_the_finish(monkeypatch):
+    monkeypatch.setattr("svmopt.solvers.svm.finish", None)
+    problem = svmopt.HardMarginSVM(*make_moons(400, noise=0.3, random_state=0), kernel=svmopt.RBF(0.5))
+    with pytest.raises(svmopt.NotCertifiedError, match="too thin") as refusal:
+        svmopt.solve(problem)
+    assert not refusal.value.best.certificate.certified
+
+
 def test_conflicting_twins_have_no_hard_margin():
     with pytest.raises(svmopt.NotSeparableError) as refusal:
         svmopt.solve(case_problem("hard_conflicting_twins", kernel=svmopt.RBF(1)))

@@ -23,6 +23,7 @@ from svmopt.solutions.scorers import LinearScorer
 from svmopt.solutions.svm import MulticlassSolution, SVMSolution, svm_solution
 from svmopt.solvers.cvxpy_svm import raw_answers
 from svmopt.solvers.engine.proximal import approach
+from svmopt.solvers.engine.thinness import never, too_thin
 from svmopt.solvers.finish.finish import finish
 from svmopt.solvers.finish.pivoting import Stalled, Unbounded
 from svmopt.solvers.starts import split_of
@@ -84,7 +85,13 @@ class Attempts:
         if isinstance(A, KernelRows):
             from svmopt.solvers.engine.working_sets import approach_by_working_sets
 
-            point, shortfall = approach_by_working_sets(program, A, start or program.origin(), cache_mb)
+            separable = isinstance(self.problem, HardMarginSVM) and isinstance(self.problem.kernel, RBF)
+            hopeless = too_thin if separable else never
+            point, shortfall = approach_by_working_sets(program, A, start or program.origin(), cache_mb, hopeless)
+            if hopeless(program, point):
+                self._judged(self.merged.scatter(program.within_bounds(point)))
+                self.exhausted, self.reason = True, "the margin exists, but is too thin for floating point"
+                return None
         elif len(A) < A.width and len(A) <= MAX_GRAM_ROWS and not (sparse.issparse(A.X) and len(A) > 1000):
             # Wide data costs by its rows, through the Gram matrix.
             by_rows = replace(program, A=A.as_kernel(), base=np.zeros(len(A)))

@@ -17,6 +17,7 @@ from svmopt.programs.program import Point, Program
 from svmopt.programs.rows import FeatureRows
 from svmopt.solvers.engine.directions import Directions, directions_for
 from svmopt.solvers.engine.newton import Reached, minimise
+from svmopt.solvers.engine.thinness import Hopeless, never
 
 GROWTH = 3.0
 LEAP = 30.0  # the growth after a stage that changed no row's side
@@ -29,12 +30,14 @@ SAMPLE_ROWS_PER_COLUMN = 12
 SHRINK = 0.5  # rows are taken apart when that leaves less than this fraction
 
 
-def approach(program: Program, start: Point | None = None, sharpness: float = 1.0, unit: float = 1.0) -> Point:
-    """A point near the optimum of a program whose margin is `unit` wide.
+def approach(
+    program: Program, start: Point | None = None, sharpness: float = 1.0, unit: float = 1.0, hopeless: Hopeless = never
+) -> Point:
+    """A point near the optimum of a program whose margin is `unit` wide, or the first that is `hopeless`.
 
     The first stage smooths the hinge over 2/sharpness of the margin, so a good start deserves a high sharpness.
     """
-    stages, sigma = _Stages(unit), _first_sigma(program, unit) * sharpness
+    stages, sigma = _Stages(unit, hopeless), _first_sigma(program, unit) * sharpness
     if start is not None:
         return stages.run(directions_for(program), Reached(start, program.shortfall(start)), sigma, start.alpha, None)
     point = before = program.origin()
@@ -70,15 +73,15 @@ def _stage_on_sample(program: Program, size: int, point: Point, sigma: float) ->
 class _Stages:
     """The stages of one solve, which share a budget however deeply they shrink."""
 
-    def __init__(self, unit: float) -> None:
-        self.tolerance, self.count = TOLERANCE * unit, 0
+    def __init__(self, unit: float, hopeless: Hopeless) -> None:
+        self.tolerance, self.hopeless, self.count = TOLERANCE * unit, hopeless, 0
 
     def run(
         self, directions: Directions, now: Reached, sigma: float, guess: Array | None, moved: Array | None
     ) -> Point:
         """Run stages to the end. `moved` is how far each row's margin went in the last one."""
         program = directions.program
-        while self.count < MAX_STAGES:
+        while self.count < MAX_STAGES and not self.hopeless(program, now.point):
             progress.report("Newton stages", self.count)
             self.count += 1
             rows = None if moved is None else _near_rows(program, now, sigma, moved)

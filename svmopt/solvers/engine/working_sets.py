@@ -16,6 +16,7 @@ from svmopt.programs.rows import KernelRows
 from svmopt.solvers.engine.compiled import pair_steps, single_steps
 from svmopt.solvers.engine.proximal import approach
 from svmopt.solvers.engine.row_cache import RowCache
+from svmopt.solvers.engine.thinness import Hopeless
 
 WORKING_ROWS = 512
 HANDOVER = 1e-2  # the violation at which Newton's method takes over
@@ -28,20 +29,22 @@ NEWTON_SHARPNESS = 1e3
 MAX_NEWTON_ROUNDS = 20
 
 
-def approach_by_working_sets(program: Program, A: KernelRows, start: Point, cache_mb: float) -> tuple[Point, Array]:
-    """A point near the optimum, and its shortfall."""
+def approach_by_working_sets(
+    program: Program, A: KernelRows, start: Point, cache_mb: float, hopeless: Hopeless
+) -> tuple[Point, Array]:
+    """A point near the optimum, or the first that is `hopeless`; and its shortfall."""
     point, shortfall = _Dual(program, A, start.alpha, cache_mb).solve()
     working = np.zeros(len(program), dtype=bool)
     for _ in range(MAX_NEWTON_ROUNDS):
         objecting = program.objections(point.alpha, shortfall) > 0
-        if working.any() and not (objecting & ~working).any():
+        if hopeless(program, point) or (working.any() and not (objecting & ~working).any()):
             break
         working |= objecting | (np.abs(shortfall) <= BAND)
         if not working.any():
             break
         rows = np.flatnonzero(working)
         part, within = program.restrict(rows, point)
-        before, point = point, program.extend(rows, point, approach(part, within, NEWTON_SHARPNESS))
+        before, point = point, program.extend(rows, point, approach(part, within, NEWTON_SHARPNESS, hopeless=hopeless))
         shortfall = shortfall - program.margins(point.v - before.v, point.b - before.b)
     return point, shortfall
 
