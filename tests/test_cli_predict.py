@@ -110,3 +110,23 @@ def test_saved_predictions_are_never_formulas(fit, tmp_path):
     assert header == ["line", "prediction", "score"]
     assert rows == [[2, "'=1+1", pytest.approx(-5)], [4, "'@b", pytest.approx(4)]]
     assert "overwrite" in run(*command, "--out", command[1]).err
+
+
+def test_saved_predictions_cannot_steer_a_terminal(fit, tmp_path):
+    command = fit("x,y\n0,\x1b[31mred\n2,b\n", "--model", "softmax")("x\n-4\n")
+    assert run(*command, "--out", tmp_path / "out.csv").status == 0
+    text = (tmp_path / "out.csv").read_text()
+    assert "\x1b" not in text
+    assert text.count("\\x1b[31mred") == 2
+
+
+def test_columns_without_names_are_not_guessed_when_the_features_were_reordered(fit):
+    command = fit("u,v,kind\n1,20,a\n2,10,a\n5,6,b\n6,5,b\n", "--features", "v,u")
+    assert "Columns '2', '1' are taken for 'v', 'u'" in " ".join(answer(*command("1,20,a\n"))["notes"])
+    assert "--features gave another" in " ".join(run(*command("1,20\n")).err.split())
+
+
+@pytest.mark.parametrize("name", ["out.xlsx", "out.json", "folder/"])
+def test_a_name_that_promises_something_else_is_refused(fit, tmp_path, name):
+    assert run(*fit("x,y\n0,a\n2,b\n")("x\n1\n"), "--out", f"{tmp_path}/{name}").status == 2
+    assert not (tmp_path / name).exists()

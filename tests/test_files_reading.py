@@ -87,7 +87,21 @@ def test_files_as_people_save_them(read, name):
 PENGUINS = "species,island,bill,mass,year\nA,x,39.1,3750,2007\nA,y,NA,NA,2007\n\nB,x,40.3,3250,2008\nB,x,41,3300,2008\n"
 REFUSED = [
     ("", "no rows"),
-    (HEADER, "no column of numbers"),
+    (HEADER, "no rows below"),
+    ('point,y\n"(1,2)",a\n"(2,1)",b\n', "no column of numbers"),
+    ('x,c,note\n1,a,"odd\n2,a,\n3,b,\n4,b,stem 5"\n0,a,\n5,b,\n', "joins lines 2 to 5"),
+    ('x,c,note\n1,a,ok\n2,a,"\n3,b,"\n4,b,ok\n', "joins lines 3 to 4"),
+    ("x1,x2\n1,2,-1\n2,1,-1\n5,6,1\n6,5,1\n", "name every column"),
+    ("Homework 3, toy data\n1,2,a\n2,1,a\n5,6,b\n6,5,b\n", "if a title, pass --no-header"),
+    ("height,class\n158,5,F\n162,0,F\n175,2,M\n181,9,M\n", "have 3.* decimal commas"),
+    ("pay\tclass\n950\ta\n1.200\ta\n13.100\tb\n", "Line 3, .* between thousands"),
+    ("day;x;class\n01.02.2024;1,5;a\n02.02.2024;2,5;b\n", "--ignore the column"),
+    ("0,1,2,0\n5,6,7,1\n7,8,9,0\n", "--header or --no-header"),
+    ("1,2,3,4\n5,6,7,1\n7,8,9,0\n", "--header or --no-header"),
+    ("400,450,class\n1,2,a\n2,1,a\n5,6,b\n", "--header or --no-header"),
+    ("-,a\n1,a\n2,a\n5,b\n", "--header or --no-header"),
+    ("#DIV/0!,#DIV/0!,a\n1,1,a\n5,2,b\n", "--header or --no-header"),
+    ("x,y\n1,a\n2,a\u200b\n3,b\n", "look alike"),
     (IRIS.replace("4.9,", "about 4.9,", 1), "Line 3, column 'sepal_length' holds 'about 4.9'"),
     (IRIS.replace("4.9,", "inf,", 1), "Line 3, .* finite"),
     (IRIS.replace("4.9,", "1e999,", 1), "Line 3, .* finite"),
@@ -158,6 +172,10 @@ def test_a_refusal_names_its_cause(read, contents, message):
         ("a,b,c\n0,1,2\n1,3,4\n", {"label": "1", "features": ("C", "b")}, [[2, 1], [4, 3]], [0, 1]),
         ("a,a,c\n0,1,2\n1,3,4\n", {}, [[0, 1], [1, 3]], [2, 4]),
         ("1 3:1 1:2\n0 2:5\n", {"features": ("3", "1")}, [[1, 2], [0, 0]], [1, 0]),
+        ("x\ty\n1.250\ta\n2.500\tb\n", {}, [[1.25], [2.5]], ["a", "b"]),
+        ("x,y\n1,y\n2,n\n", {}, [[1], [2]], ["y", "n"]),
+        ("%,kind\n1,a\n2,b\n", {}, [[1], [2]], ["a", "b"]),
+        ('"x" "y"\n"1" 5 "a"\n"2" 7 "b"\n', {}, [[5], [7]], ["a", "b"]),
         ("cat 0:1\ndog 1:5\n", {}, [[1, 0], [0, 5]], ["cat", "dog"]),
     ],
 )
@@ -182,6 +200,18 @@ def test_a_column_that_counts_rows_and_a_stray_label_are_pointed_out(read):
     assert "'setsoa' (line 2)" in data.notes[1]
     data, _ = read(FRAME.sample(100, random_state=0).to_csv(header=False))
     assert "'1' seems only to number the rows" in data.notes[1]
+
+
+def test_a_value_of_several_lines_and_a_row_of_totals_are_pointed_out(read):
+    data, _ = read('x,c,note\n1,a,"tall,\nand thin"\n2,a,\n3,b,\n4,b,\n10,Total,\n', ignore=("note",))
+    assert data.lines.tolist() == [2, 4, 5, 6, 7]
+    assert "several lines, from line 2" in data.notes[0]
+    assert "'Total' (line 7)" in data.notes[-1]
+
+
+def test_libsvm_lines_under_a_csv_name(tmp_path):
+    (path := tmp_path / "data.csv").write_text("1 1:2 2:3\n-1 2:5\n")
+    assert dense(reading.read_dataset(path, ReadOptions()).X).tolist() == [[2, 3], [0, 5]]
 
 
 def test_a_suggested_option_can_be_pasted(read):

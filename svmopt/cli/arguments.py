@@ -35,7 +35,8 @@ class Parser(argparse.ArgumentParser):
         """A command refuses what it does not know itself, so that the message points to that command's help."""
         known, unknown = super().parse_known_args(*args, **kwargs)
         if unknown:
-            self.error(f"{shlex.join(unknown)} is not understood. Options have exact names, and a list is typed A,B")
+            hint = "This command has no such option" if unknown[0].startswith("-") else "A list is typed A,B"
+            self.error(f"{shlex.join(unknown)} is not understood. {hint}")
         return known, []
 
     def error(self, message: str) -> NoReturn:

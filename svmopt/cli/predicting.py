@@ -12,6 +12,7 @@ from svmopt import progress, storage
 from svmopt.cli.output import Result
 from svmopt.cli.task import data_facts, read_options
 from svmopt.display import LazyRows, Table
+from svmopt.display.table import printable
 from svmopt.errors import InputError
 from svmopt.files.dataset import counted, listed
 from svmopt.files.model import PROBABILITY_KINDS, widened
@@ -21,7 +22,7 @@ from svmopt.files.saving import load_model
 from svmopt.solutions.likelihood import log_probabilities
 from svmopt.solutions.scorers import predicted
 
-FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "\n")
+FORMULA_STARTS = ("=", "+", "-", "@")
 
 
 def predict(args: Namespace) -> Result:
@@ -82,14 +83,19 @@ def predict(args: Namespace) -> Result:
 
 
 def _spreadsheet(header: list[str], rows: Sequence[Sequence[Any]]) -> str:
-    """CSV in which no text is a formula: one that starts as a formula does gets a spreadsheet's own apostrophe."""
+    """CSV in which no text is a formula: one that starts as a formula does gets a spreadsheet's own apostrophe.
+
+    Nor can any steer a terminal that shows the file.
+    """
 
     def cell(value: Any) -> Any:
         value = value.item() if isinstance(value, np.generic) else value
-        return "'" + value if isinstance(value, str) and value.lstrip(" ").startswith(FORMULA_STARTS) else value
+        if not isinstance(value, str):
+            return value
+        return "'" * value.lstrip(" ").startswith(FORMULA_STARTS) + printable(value)
 
     text = io.StringIO()
     writer = csv.writer(text, quoting=csv.QUOTE_NONNUMERIC, lineterminator="\n")
-    writer.writerow(header)
+    writer.writerow(map(cell, header))
     writer.writerows(map(cell, row) for row in rows)
     return text.getvalue()

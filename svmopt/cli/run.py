@@ -19,6 +19,8 @@ from svmopt.errors import InputError, SVMOptError
 
 DONE, FAILED, BAD_INPUT = 0, 1, 2
 INTERRUPTED, PIPE_CLOSED = 130, 141  # as a shell reports a death by SIGINT or SIGPIPE
+WRITES = {"solve": "json", "prove": "json", "predict": "csv"}
+KNOWN_SUFFIXES = ("json", "csv", "tsv", "xls", "xlsx", "ods", "pdf", "png", "svg")
 FITTING = {
     "solve": fitting.solve_command,
     "verify": fitting.verify_command,
@@ -70,11 +72,14 @@ def _check_out(args: Namespace) -> None:
     """Refuse a hopeless or harmful --out before the work, not after."""
     if getattr(args, "out", None) is None:
         return
-    if os.path.isdir(Path(args.out)) or not os.path.isdir(Path(args.out).parent):
+    if not os.path.basename(args.out) or os.path.isdir(args.out) or not os.path.isdir(Path(args.out).parent):
         raise InputError(f"--out is {args.out!r}, but it must name a file in a folder that exists.")
     for source in (args.file, getattr(args, "saved", args.file)):
         if os.path.exists(args.out) and os.path.exists(source) and os.path.samefile(args.out, source):
             raise InputError(f"--out is {args.out!r}, which would overwrite the input {source!r}. Choose another path.")
+    suffix, written = Path(args.out).suffix[1:].lower(), WRITES.get(args.command)
+    if written and suffix != written and suffix in KNOWN_SUFFIXES:
+        raise InputError(f"--out is {args.out!r}, but {args.command} writes {written.upper()}. End it in .{written}.")
     with suppress(AttributeError, OSError):  # standard output may be closed, or no file
         if os.path.isfile(args.out) and os.path.samestat(os.stat(args.out), os.fstat(sys.stdout.fileno())):
             raise InputError(f"--out is {args.out!r}, which standard output already goes to. Choose another path.")

@@ -2,11 +2,12 @@
 
 import math
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from svmopt.errors import InputError
 
 MISSING = frozenset({"", "?", "NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NAN", "NULL", "null"})
+LABEL_NAMES = ("label", "class", "target")
 # Narrower than float(), which also takes "1_0", "nan" and "infinity".
 NUMBER = re.compile(r"[-+]?(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][-+]?[0-9]+)?")
 NUMBER_LIKE = re.compile(r"[-+−–]?[.,]?[0-9][0-9.,\u00a0\u202f]*(?:[eE][-+]?[0-9]+)?")
@@ -46,17 +47,18 @@ def to_float(cell: str, decimal: str = "point", grouped: bool = False) -> float:
     return float(cell) if NUMBER.fullmatch(cell) else math.nan
 
 
-def decimal_mark(columns: Iterable[tuple[str, Iterable[str]]], lines: Iterable[int], separator: str) -> str:
+def decimal_mark(columns: Iterable[tuple[str, Sequence[str]]], lines: Iterable[int], separator: str) -> str:
     """The mark of the first number that can be read only one way. 1,234 alone could be either, and is refused."""
     doubt = None
     for name, cells in columns:
+        # Points between thousands come from the countries whose spreadsheets save semicolons, or paste with tabs.
+        may_group = separator == ";" or (separator != "," and any(map(str.isdigit, cells)))
         for line, cell in zip(lines, cells, strict=True):
             if ("." in cell or "," in cell) and is_number(cell):
                 readings = [mark for mark in MARKS if not math.isnan(to_float(cell, mark, grouped=True))]
                 if len(readings) == 1:
                     return readings[0]
-                # Points between thousands come from the countries whose spreadsheets write semicolons.
-                if readings and doubt is None and ("," in cell or separator == ";"):
+                if readings and doubt is None and ("," in cell or may_group):
                     doubt = f"Line {line}, column {name!r} holds {cell!r}"
     if doubt:
         raise InputError(

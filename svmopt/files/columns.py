@@ -3,12 +3,11 @@
 import math
 
 from svmopt.errors import InputError
-from svmopt.files.cells import MISSING, is_text, mostly_numbers, to_float
+from svmopt.files.cells import LABEL_NAMES, MISSING, is_text, mostly_numbers, to_float
 from svmopt.files.dataset import Layout, ReadOptions, counted, listed
 from svmopt.files.records import SAMPLE_ROWS
 from svmopt.files.sheet import Sheet
 
-LABEL_NAMES = ("label", "class", "target")
 FEW_CLASSES = 10  # in a file of a few rows, this many labels need not repeat
 
 
@@ -47,6 +46,12 @@ def fitted_columns(sheet: Sheet, options: ReadOptions, fitted: Layout) -> tuple[
         raise InputError(
             f"The file has {counted(len(features), 'column')} to match by position, but the model has {fitted.width}. "
             "Give it the model's columns, and name a column of labels with --label."
+        )
+    in_file = [name for name in fitted.columns or () if name in (fitted.features or ())]
+    if in_file and in_file != list(fitted.features or ()):
+        raise InputError(
+            f"The columns must be matched by position, but the training file had the order {listed(in_file)} and "
+            "--features gave another. Give the file all the training file's columns, or a header if that had one."
         )
     return features, label
 

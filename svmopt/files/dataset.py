@@ -8,6 +8,7 @@ from itertools import islice
 from svmopt.arrays import Indices, Matrix
 
 MAX_LISTED = 12
+MIN_COUNTER_ROWS = 20  # fewer distinct whole numbers than this may well be a teaching example's coordinates
 
 
 @dataclass(frozen=True)

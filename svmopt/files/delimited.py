@@ -5,12 +5,10 @@ import numpy as np
 from svmopt import progress
 from svmopt.arrays import Array
 from svmopt.errors import InputError
-from svmopt.files.cells import MISSING, decimal_mark, is_number, is_text, to_float
+from svmopt.files.cells import MARKS, MISSING, decimal_mark, is_text, to_float
 from svmopt.files.columns import chosen_columns, fitted_columns, holds_text
-from svmopt.files.dataset import Dataset, Layout, ReadOptions, as_argument, listed, shortened
+from svmopt.files.dataset import MIN_COUNTER_ROWS, Dataset, Layout, ReadOptions, as_argument, listed, shortened
 from svmopt.files.sheet import Sheet, read_sheet
-
-MIN_COUNTER_ROWS = 20  # fewer consecutive numbers than this may well be a teaching example's coordinates
 
 
 def read_csv(text: str, options: ReadOptions, fitted: Layout | None) -> Dataset:
@@ -38,6 +36,8 @@ def read_csv(text: str, options: ReadOptions, fitted: Layout | None) -> Dataset:
         ]
     elif sheet.header and not fitted.header:
         notes.append(f"The model has no column names, so its features are taken in this order: {listed(features)}.")
+    elif not sheet.header and fitted.header and fitted.features:
+        notes.append(f"Columns {listed(features)} are taken for {listed(fitted.features)}, in that order.")
     return Dataset(X, labels, np.array(sheet.lines), layout, tuple(notes))
 
 
@@ -57,13 +57,13 @@ def _numbers(sheet: Sheet, name: str, decimal: str, grouped: bool) -> Array:
     values = np.array([to_float(cell, decimal, grouped) for cell in cells])
     for row in np.flatnonzero(~np.isfinite(values)):
         if cells[row] not in MISSING:
-            marks = is_number(cells[row]) and np.isnan(values[row]) and not grouped
+            marks = not grouped and any(np.isfinite(to_float(cells[row], mark, grouped=True)) for mark in MARKS)
             raise InputError(
                 f"Line {sheet.lines[row]}, column {name!r} holds {shortened(cells[row])}, but it must be a finite "
                 + (
                     f"number with a decimal {decimal}. If it has marks between thousands, pass --decimal {decimal}."
                     if marks
-                    else "number. Correct it, remove the line, or empty the cell and pass --drop-missing."
+                    else "number. Correct it, empty the cell and pass --drop-missing, or --ignore the column."
                 )
             )
     return values

@@ -4,8 +4,8 @@ import re
 from itertools import zip_longest
 
 from svmopt.errors import InputError
-from svmopt.files.cells import is_number, is_text, mostly_numbers
-from svmopt.files.dataset import counted, shortened
+from svmopt.files.cells import LABEL_NAMES, is_number, is_text, mostly_numbers
+from svmopt.files.dataset import MIN_COUNTER_ROWS, counted, shortened
 from svmopt.files.records import COMMENT, SAMPLE_ROWS, SEPARATORS, Record, commonest
 
 
@@ -17,18 +17,22 @@ def find_start(records: list[Record], header: bool | None) -> tuple[int, bool]:
     body = records[first + 1 : first + SAMPLE_ROWS] or records[first:]
     columns = list(zip_longest(*(record.cells for record in body), fillvalue=""))
     numeric = [mostly_numbers(column) for column in columns]
-    if not any(numeric):
+    if not any(numeric) and len(records) > 1:
         raise InputError(
             f"The file has no column of numbers; line {records[first].line} reads {shortened(records[first].text)}. "
             "It must hold rows of numbers, separated by commas, semicolons, tabs or spaces, or be in LIBSVM format."
         )
+
+    if not any(numeric):
+        return 0, True
 
     def over_numbers(record: Record) -> list[str]:
         return [cell for cell, wanted in zip(record.cells, numeric, strict=False) if wanted]
 
     for i in reversed(range(first + 1) if header is not False else ()):
         cells, fits = over_numbers(records[i]), _fits_as_header(records[i], full, len(columns))
-        if fits and any(map(is_text, cells)) and not any(map(is_number, cells)):
+        named = header or not _placeholders(cells) or _new_names(records[i], columns, numeric)
+        if fits and named and any(map(is_text, cells)) and not any(map(is_number, cells)):
             return i, True
 
     start = next((i for i in range(first) if _may_be_data(records[i], width)), first)
@@ -49,10 +53,27 @@ def heading(record: Record, rows: list[Record]) -> list[str]:
     names = [record.cells[0].removeprefix(COMMENT), *record.cells[1:]]  # NumPy writes the header as a comment
     reach = commonest(row.reach for row in rows[:SAMPLE_ROWS])
     if reach == len(names) + 1:
-        row_names = {row.cells[0] for row in rows if row.cells[0].isdigit() or is_text(row.cells[0])}
-        if len(row_names) == len(rows):  # as R's write.table leaves them
+        if _are_row_names([row.cells[0] for row in rows]):
             return ["", *names]
+        _refuse_short_header(record, reach)
     return names[: max(reach, record.reach)]
+
+
+def _are_row_names(cells: list[str]) -> bool:
+    """As R's write.table leaves them. A few whole numbers could be a feature, unless they count the rows."""
+    if len(set(cells)) < len(cells):
+        return False
+    numbers = all(map(str.isdigit, cells)) and (len(cells) >= MIN_COUNTER_ROWS or _counts(cells))
+    return numbers or all(map(is_text, cells))
+
+
+def _counts(cells: list[str]) -> bool:
+    return any(cells == [str(first + j) for j in range(len(cells))] for first in (0, 1))
+
+
+def _placeholders(cells: list[str]) -> bool:
+    """Whether these could all stand for absent numbers: dashes, points, or a spreadsheet's errors such as #DIV/0!."""
+    return all(re.fullmatch(r"\W*|#\S+[!?]", cell) for cell in cells)
 
 
 def _fits_as_header(record: Record, full: int, columns: int) -> bool:
@@ -74,15 +95,31 @@ def _refuse_short_header(above: Record, full: int) -> None:
     if not above.is_comment and min(2, full - 1) <= above.filled < full:
         raise InputError(
             f"Line {above.line} has {counted(above.filled, 'value')} ({shortened(above.text)}), but the rows below "
-            f"have {full}. If it is a title, pass --no-header. If the rows have decimal commas, separate the columns "
-            "by semicolons, or for one column pass --decimal comma."
+            f"have {full}. If it is a header, name every column; if a title, pass --no-header. If the rows have "
+            "decimal commas, separate the columns by semicolons, or for one column pass --decimal comma."
         )
 
 
 def _stands_out(record: Record, columns: list[tuple[str, ...]], numeric: list[bool]) -> bool:
-    """Whether a first row of numbers could be names: 0, 1, 2, … as pandas writes, or beside a label seen only once."""
+    """Whether a first row of numbers could be names: they count the columns, or stand beside a name for the label.
+
+    pandas numbers columns from 0, and a label that is joined on to them is 0 again.
+    """
     cells = [cell for cell in record.cells if cell]
-    return (len(cells) > 1 and cells == [str(j) for j in range(len(cells))]) or any(
-        not is_numeric and is_text(cell) and cell not in column and 2 * len(set(column)) < len(column)
-        for cell, column, is_numeric in zip(record.cells, columns, numeric, strict=False)
+    counting = _counts(cells) and len(cells) > (1 if cells[0] == "0" else 3)
+    joined = len(cells) > 3 and cells[-1] == "0" and _counts(cells[:-1])
+    return (
+        counting
+        or joined
+        or any(
+            cell.casefold() in LABEL_NAMES or (is_text(cell) and not is_numeric and 2 * len(set(column)) < len(column))
+            for cell, column, is_numeric in zip(record.cells, columns, numeric, strict=False)
+            if cell not in column
+        )
     )
+
+
+def _new_names(record: Record, columns: list[tuple[str, ...]], numeric: list[bool]) -> bool:
+    """Whether some text over a column of text is none of that column's values."""
+    cells = zip(record.cells, columns, numeric, strict=False)
+    return any(is_text(cell) and not is_numeric and cell not in column for cell, column, is_numeric in cells)

@@ -43,7 +43,8 @@ def _decoded(contents: bytes, encoding: str | None) -> str:
 
 
 def _format_of(path: Path, text: str) -> str:
-    """LIBSVM if the name does not say CSV, and more lines have a label and a pair than have a separator instead."""
+    """LIBSVM if more lines have a label and a pair than have a separator instead, and it is not plainly CSV."""
     lines = [line.partition("#")[0].strip() for line in text[:SAMPLE_CHARACTERS].split("\n")]
     votes = sum(1 if LIBSVM_LINE.match(line) else -bool(re.search(r"[\s,;]", line)) for line in lines)
-    return "libsvm" if votes > 0 and path.suffix.lower() not in (".csv", ".tsv") else "csv"
+    plainly_csv = path.suffix.lower() in (".csv", ".tsv") and any(re.search("[\t,;]", line) for line in lines)
+    return "libsvm" if votes > 0 and not plainly_csv else "csv"

@@ -18,6 +18,7 @@ SAMPLE_CHARACTERS = 100_000
 
 class Record(NamedTuple):
     line: int
+    last_line: int  # a later one, if a value in quotation marks holds a line break
     cells: list[str]
 
     @property
@@ -41,18 +42,22 @@ class Record(NamedTuple):
 def separator_of(text: str, decimal: str | None) -> str:
     """The one that parts the most numbers. A comma can part decimal commas only if they stand in quotation marks."""
     possible = SEPARATORS.replace(",", "") if decimal == "comma" and '"' not in text else SEPARATORS
-    return max(possible, key=lambda each: _numbers_found(text, each))
+    found = {each: _numbers_found(text, each) for each in possible}
+    return max(possible, key=lambda each: (found[each], each in text))
 
 
 def records_of(text: str, separator: str) -> Iterator[Record]:
     """The rows that hold anything, each with the line it starts on."""
     reader, line = _reader(text, separator, strict=True), 1
+    lines = text.split("\n")
     try:
         for row in reader:
             if any(cells := [cell.strip() for cell in row]):
                 if separator == " " and cells[0] == COMMENT.strip():
                     cells[:2] = [" ".join(cells[:2])]
-                yield Record(line, cells)
+                if reader.line_num > line:
+                    _refuse_swallowed_rows(lines[line - 1 : reader.line_num], line, len(cells), separator)
+                yield Record(line, reader.line_num, cells)
             line = reader.line_num + 1
     except csv.Error as error:
         raise InputError(
@@ -62,6 +67,16 @@ def records_of(text: str, separator: str) -> Iterator[Record]:
 
 def commonest(values: Iterable[int]) -> int:
     return max((count, value) for value, count in Counter(values).items())[1]
+
+
+def _refuse_swallowed_rows(lines: list[str], first: int, width: int, separator: str) -> None:
+    """Two stray quotation marks, such as ditto marks, make valid CSV in which the rows between them are one value."""
+    split = ([piece.strip() for piece in line.split(separator)] for line in lines)
+    if sum(len(pieces) >= width and any(map(is_number, pieces)) for pieces in split) > 1:
+        raise InputError(
+            f"A quotation mark joins lines {first} to {first + len(lines) - 1} into one row, but they look like "
+            "several. Remove the stray quotation marks, or the line breaks inside the value."
+        )
 
 
 def _reader(text: str, separator: str, strict: bool) -> Any:

@@ -18,7 +18,7 @@ from svmopt.files.dataset import Dataset, ReadOptions, counted, listed, shortene
 Label: TypeAlias = int | float | str
 
 MAX_LABEL_LENGTH = 200  # NumPy gives every label the room of the longest
-MIN_ROWS_TO_SPOT_A_STRAY = 20
+MIN_ROWS_TO_SPOT_A_STRAY = 20  # of two classes, in fewer rows than this, one may well have a single row
 
 
 def training_rows(data: Dataset, options: ReadOptions) -> tuple[Dataset, NDArray[Any]]:
@@ -36,7 +36,9 @@ def training_rows(data: Dataset, options: ReadOptions) -> tuple[Dataset, NDArray
             data = data.take(kept, f"Left out {counted(left_out, 'row')} of other classes: {others}.")
     data = complete_rows(data, options, np.array([text not in values for text in data.labels or ()], dtype=bool))
     labels = [values[text] for text in data.labels or ()]
-    if len(labels) >= MIN_ROWS_TO_SPOT_A_STRAY and (lone := [each for each, n in Counter(labels).items() if n == 1]):
+    counts = Counter(labels)
+    lone = [each for each, count in counts.items() if count == 1]
+    if lone and (len(counts) > 2 or len(labels) >= MIN_ROWS_TO_SPOT_A_STRAY):
         data = data.noting(f"Only one row has the label {listed(lone)} (line {data.lines[labels.index(lone[0])]}).")
     return data, np.array(labels)
 
@@ -99,7 +101,8 @@ def _refuse_lookalikes(data: Dataset, values: dict[str, Label]) -> None:
     """Two spellings of one class would be fitted as two classes."""
     seen: dict[object, str] = {}
     for text, value in values.items():
-        plain = " ".join(unicodedata.normalize("NFKC", text).casefold().rstrip(".").split())
+        visible = "".join(each for each in text if unicodedata.category(each) != "Cf")
+        plain = " ".join(unicodedata.normalize("NFKC", visible).casefold().rstrip(".").split())
         number = _number(plain)
         if values[other := seen.setdefault(plain if number is None else number, text)] != value:
             raise InputError(

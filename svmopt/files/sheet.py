@@ -38,7 +38,11 @@ def read_sheet(text: str, options: ReadOptions) -> Sheet:
     names = heading(records[start], rows) if header else [""] * commonest(row.reach for row in rows[:SAMPLE_ROWS])
     _require_even(rows, len(names), "the header has" if header else "most lines have")
 
-    notes = [f"Skipped {counted(start, 'line')} above the table: {listed(each.text for each in records[:start])}."]
+    notes = []
+    if above := [each.text for each in records[:start]]:
+        notes.append(f"Skipped {counted(start, 'line')} above the table: {listed(above)}.")
+    if long := [row.line for row in rows if row.last_line > row.line]:
+        notes.append(f"A value in quotation marks runs on over several lines, from line {listed(long)}.")
     columns: dict[str, tuple[str, ...]] = {}
     for position, (name, cells) in enumerate(zip(names, zip(*(row.cells for row in rows), strict=False), strict=False)):
         if name or any(cells):
@@ -48,7 +52,7 @@ def read_sheet(text: str, options: ReadOptions) -> Sheet:
             columns[name] = cells
     unnamed = header and not names[0] and any(row.cells[0] for row in rows)
     index = tuple(name for j, name in enumerate(columns) if (unnamed and j == 0) or OLD_INDEX.fullmatch(name))
-    return Sheet(columns, [row.line for row in rows], separator, header, index, notes if start else [])
+    return Sheet(columns, [row.line for row in rows], separator, header, index, notes)
 
 
 def _require_even(rows: list[Record], width: int, standard: str) -> None:
