@@ -20,6 +20,7 @@ Block: TypeAlias = Callable[[Indices, Indices], Array]
 # ‖x − z‖² = ‖x‖² + ‖z‖² − 2x·z is one matrix product, but it loses γ‖x‖² roundings to cancellation.
 # Past this many, the differences are taken one by one.
 MAX_CANCELLATION = 128.0
+MAX_NOISE = 1e-9  # distances worked out from norms lose this much far from the origin
 MAX_DEGREE = 1_000  # past this, the power of anything above 2 overflows
 MIN_TILE_SIDE, TILE_SIDE = 64, 512
 MIN_THREADED_ENTRIES = 150_000  # with less work than this, waking a thread costs what it saves
@@ -122,21 +123,30 @@ class Gram:
         return np.concatenate([self.block(rows[part], rows[part]).diagonal() for part in blocks(len(rows), 64)])
 
 
-def require_semidefinite(K: Array, precision: float = EPS) -> None:
+def precision_of(K: Array) -> type[np.floating[Any]]:
+    """float32 if the values were rounded to it, whatever holds them now. Small whole numbers are taken as exact."""
+    with np.errstate(over="ignore"):
+        single = all(np.array_equal(K[part], K[part].astype(np.float32)) for part in blocks(len(K), 256))
+    return np.float32 if single and (K.max() > 2**24 or any((row % 1).any() for row in K)) else np.float64
+
+
+def require_semidefinite(K: Array) -> None:
     """Refuse a Gram matrix that is asymmetric or indefinite by more than the rounding of its entries."""
     scale = max(float(K.max()), -float(K.min()))
-    # Entries that come from distances, as RBF's do, carry a few hundred roundings each.
-    entry_error = (512 * EPS + precision) * scale
+    # Entries that come from distances, as RBF's do, carry a few hundred roundings each; or more, which skew shows.
+    entry_error = (512 * EPS + float(np.finfo(precision_of(K)).eps)) * scale
+    allowed_skew = max(2 * entry_error, MAX_NOISE * scale)
     for part in blocks(len(K), 256):
         skew = np.abs(K[part] - K[:, part].T)
-        if skew.max() > 2 * entry_error:
+        entry_error = max(entry_error, float(skew.max()))
+        if skew.max() > allowed_skew:
             i, j = np.argwhere(skew == skew.max())[0] + (part.start, 0)
             raise InputError(
                 f"The Gram matrix is {K[i, j]} at row {i}, column {j} and {K[j, i]} at row {j}, column {i}, but "
                 "a kernel must be symmetric. Pass the kernel between the training rows and themselves."
             )
     lifted = K.copy()
-    lifted.flat[:: len(K) + 1] += len(K) * entry_error
+    lifted.flat[:: len(K) + 1] += max(len(K) * entry_error, MAX_NOISE * scale)
     if scale > 0 and linalg.lapack.dpotrf(lifted.T, overwrite_a=True, clean=False)[1] != 0:
         least = linalg.eigvalsh(K, subset_by_index=(0, 0))[0]
         raise InputError(

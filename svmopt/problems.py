@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from svmopt import validation
 from svmopt.arrays import Array, Indices, Matrix, column_range, dense, frozen
 from svmopt.errors import InputError
-from svmopt.kernels import RBF, Gram, Kernel, Polynomial, Precomputed, require_semidefinite
+from svmopt.kernels import RBF, Gram, Kernel, Polynomial, Precomputed, precision_of, require_semidefinite
 
 Intercept: TypeAlias = Literal["free", "penalized", "none"]
 INTERCEPTS = ("free", "penalized", "none")
@@ -73,6 +73,8 @@ class Problem:
     def replace(self, **changes: Any) -> Self:
         """The same problem with some arguments changed."""
         arguments = {each.name: self.given(each.name) for each in fields(self) if each.init}
+        if unknown := sorted(changes.keys() - arguments.keys()):
+            raise InputError(f"{type(self).__name__} has no {unknown[0]} to replace. It has {', '.join(arguments)}.")
         result = type(self)(**arguments | changes)
         if "X" not in changes:
             result._set(feature_names=self.feature_names)
@@ -141,20 +143,22 @@ class BinarySVM(Problem):
         super().__init__(X, y, sample_weight, intercept)
         self._set(kernel=kernel)
         if isinstance(kernel, Precomputed):
-            self._check_precomputed(np.float32 if getattr(X, "dtype", None) == np.float32 else np.float64)
+            self._check_precomputed()
         elif not (kernel is None or isinstance(kernel, RBF) or (isinstance(kernel, Polynomial) and kernel.coef0 >= 0)):
             sample = self.rows[:: -(-len(self.rows) // MAX_CHECKED_ROWS)]
             require_semidefinite(Gram(kernel, self.X, self.X).matrix(sample, sample))
 
-    def _check_precomputed(self, given_as: type[np.floating[Any]]) -> None:
+    def _check_precomputed(self) -> None:
         if self.X.shape[0] != self.X.shape[1]:
             raise InputError(
                 f"X has shape {self.X.shape}, but a precomputed Gram matrix must be square: the kernel between "
                 "the training rows and themselves."
             )
         K = dense(self.X)
-        require_semidefinite(K, float(np.finfo(given_as).eps))
-        self._set(X=frozen(K if np.array_equal(K, K.T) else (K + K.T) / 2), feature_names=None)
+        require_semidefinite(K)
+        if not np.array_equal(K, K.T):
+            K = ((K + K.T) / 2).astype(precision_of(K), copy=False).astype(float, copy=False)
+        self._set(X=frozen(K), feature_names=None)
 
 
 @dataclass(frozen=True, init=False, eq=False, repr=False)

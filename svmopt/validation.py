@@ -109,8 +109,12 @@ def beyond_floats(values: Any) -> NDArray[Any] | None:
     if values is None or sparse.issparse(values):
         return None
     raw = np.asarray(values)
-    huge = raw.dtype.kind in "iu" and raw.size > 0 and max(-int(raw.min()), int(raw.max())) > 2**53
-    return frozen(raw.astype(object)) if raw.dtype.kind == "O" or huge else None
+    # Beside a float, in a list or a data frame, NumPy rounds an integer to a float too.
+    rounded = raw.dtype.kind == "f" and not isinstance(values, np.ndarray) and raw.ndim > 0
+    huge = (rounded or raw.dtype.kind in "iu") and raw.size > 0 and max(-int(raw.min()), int(raw.max())) >= 2**53
+    if not (huge or raw.dtype.kind == "O"):
+        return None
+    return frozen(np.array(values.astype(object) if hasattr(values, "iloc") else values, dtype=object))
 
 
 def _as_float(value: Any) -> float:
@@ -122,7 +126,7 @@ def _as_float(value: Any) -> float:
 
 
 def _as_array(name: str, values: Any) -> NDArray[Any]:
-    if np.ma.is_masked(values):
+    if isinstance(values, np.ma.MaskedArray) and values.mask.any():
         return np.where(values.mask, np.array(None), values.data)
     try:
         raw = np.asarray(values)

@@ -258,3 +258,11 @@ def test_search_over_a_pipeline_then_pickle(estimator):
     final = loaded.best_estimator_[-1]
     solutions = final.solutions_.values() if isinstance(final, SVC) else [final.solution_]
     assert all(solution.certificate.certified for solution in solutions)
+
+
+@pytest.mark.parametrize(
+    ("X", "y"), [([[0], [1], [2]], ["a", None, "b"]), ([[0], [np.nan]], [0, 1]), ([[0], [1]], [0, 1, 1])]
+)
+def test_bad_data_is_an_input_error(X, y):
+    with pytest.raises(svmopt.InputError):
+        SVC().fit(X, y)

@@ -1,6 +1,7 @@
 """Kernel SVMs: the same answer by every route, and a refusal for what is no kernel."""
 
 import numpy as np
+import pandas as pd
 import pytest
 from scipy import sparse
 from sklearn.datasets import make_moons
@@ -159,3 +160,28 @@ def test_the_cvxpy_forms_refuse_a_large_kernel_problem():
     for call in (svmopt.solve, svmopt.formulate):
         with pytest.raises(svmopt.InputError, match=r"2,001 rows.*auto"):
             call(problem, "dual")
+
+
+@pytest.mark.parametrize("holder", [np.asarray, pd.DataFrame])
+def test_a_single_precision_gram_matrix_stays_acceptable(holder):
+    X, y = make_moons(60, noise=0.3, random_state=0)
+    K = X.astype(np.float32) @ X.astype(np.float32).T
+    assert np.linalg.eigvalsh(K.astype(float))[0] < -1e-8
+    problem = svmopt.SoftMarginSVM(holder(K), y, kernel=svmopt.Precomputed())
+    expected = svmopt.solve(svmopt.SoftMarginSVM(X, y, C=2)).objective
+    assert svmopt.solve(problem.replace(C=2)).objective == pytest.approx(expected, rel=1e-5)
+    assert svmopt.verify(problem).ok
+
+
+def test_whole_numbers_get_no_allowance_for_single_precision():
+    with pytest.raises(svmopt.InputError, match="least eigenvalue -1"):
+        svmopt.SoftMarginSVM([[10**7, 10**7 + 1], [10**7 + 1, 10**7]], [0, 1], kernel=svmopt.Precomputed())
+
+
+@pytest.mark.parametrize("skew", [0, 1e-12])
+def test_a_gram_matrix_from_norms_far_from_the_origin_is_good_enough(skew):
+    X, y = make_moons(60, noise=0.3, random_state=0)
+    K = rbf_kernel(X + 2000, gamma=0.02) + skew * np.tri(60)
+    assert np.linalg.eigvalsh(K)[0] < -2e-11
+    expected = svmopt.solve(svmopt.SoftMarginSVM(X, y, kernel=svmopt.RBF(0.02))).objective
+    assert svmopt.solve(svmopt.SoftMarginSVM(K, y, kernel=svmopt.Precomputed())).objective == pytest.approx(expected)

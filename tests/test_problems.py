@@ -96,3 +96,19 @@ def test_a_label_of_weight_zero_is_no_class():
 def test_fractions_are_kept_through_replace():
     problem = svmopt.SoftMarginSVM([[Fraction(1, 3)], [1]], [0, 1], C=Fraction(1, 7)).replace(intercept="none")
     assert (problem.given("X")[0, 0], problem.given("C"), problem.C) == (Fraction(1, 3), Fraction(1, 7), 1 / 7)
+
+
+def test_a_missing_value_in_a_nullable_array_is_named():
+    with pytest.raises(svmopt.InputError, match="row 1"):
+        svmopt.SoftMarginSVM(np.eye(3), pd.array([1, None, 0], dtype="Int64"))
+
+
+def test_only_a_problem_s_own_arguments_can_be_replaced():
+    with pytest.raises(svmopt.InputError, match="HardMarginSVM has no C"):
+        svmopt.HardMarginSVM([[0], [1]], [0, 1]).replace(C=1)
+
+
+@pytest.mark.parametrize("holder", [list, pd.DataFrame])
+def test_huge_integers_beside_floats_are_proved_as_they_are(holder):
+    X = holder([[17 * 10**17 + 1, 0.5], [17 * 10**17 + 2, 0.5]])
+    assert svmopt.prove(svmopt.HardMarginSVM(X, [0, 1])).w.tolist() == [2, 0]

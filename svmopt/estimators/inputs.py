@@ -1,6 +1,7 @@
 """scikit-learn's conventions for `fit` and `predict`, with a weight of 2 meaning the row twice and 0 no row."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -34,8 +35,11 @@ class Training:
     def of(cls, estimator: Any, X: Any, y: Any, sample_weight: Any) -> Self:
         """This also notes the columns on the estimator, which is unfitted until it is given `classes_` again."""
         vars(estimator).pop("classes_", None)
-        X, y = validate_data(estimator, X, y, **FORMATS)
-        check_classification_targets(y)
+        with _as_input_errors():
+            X, y = validate_data(estimator, X, y, **FORMATS)
+            if y.dtype.kind == "O":
+                validation.labels(y, len(y))
+            check_classification_targets(y)
         labels, codes = np.unique(y, return_inverse=True)
         given = np.full(len(y), sample_weight) if np.isscalar(sample_weight) else sample_weight
         s = validation.weights(given, len(y))
@@ -62,7 +66,16 @@ class Training:
 def new_rows(estimator: Any, X: Any) -> Matrix:
     """Rows to predict, checked against the columns that were fitted."""
     check_is_fitted(estimator, "classes_")
-    return validate_data(estimator, X, reset=False, **FORMATS)
+    with _as_input_errors():
+        return validate_data(estimator, X, reset=False, **FORMATS)
+
+
+@contextmanager
+def _as_input_errors() -> Iterator[None]:
+    try:
+        yield
+    except ValueError as error:
+        raise InputError(str(error)) from None
 
 
 def _class_weights(class_weight: Any, labels: list[Any], totals: Array) -> Array:

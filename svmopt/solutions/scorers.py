@@ -1,5 +1,6 @@
 """The fitted function f alone: all that prediction needs, and all that a saved model holds."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
@@ -10,6 +11,9 @@ from svmopt import validation
 from svmopt.arrays import Array, Indices, Matrix, shifted
 from svmopt.errors import InputError
 from svmopt.kernels import Gram, Kernel, Precomputed
+
+TIE = 1e-13  # a difference of scores this small, relative to their terms, is rounding error
+NEAR_TIE = 1e-7  # the terms are worked out only for differences below this
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,7 +33,8 @@ class LinearScorer:
         return self.offset - self.w @ self.centre
 
     def __call__(self, X: Matrix) -> Array:
-        return np.asarray(shifted(X, self.centre) @ self.w.T + self.offset)
+        X = shifted(X, self.centre)
+        return _tied(X @ self.w.T + self.offset, lambda rows: abs(X[rows]) @ np.abs(self.w.T) + np.abs(self.offset))
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,10 +57,24 @@ class KernelScorer:
 
     def __call__(self, X: Matrix) -> Array:
         columns = self.support if isinstance(self.kernel, Precomputed) else np.arange(len(self.support))
-        return Gram(self.kernel, X, self.vectors).times(np.arange(X.shape[0]), columns, self.coefficients) + self.offset
+        times, sizes = Gram(self.kernel, X, self.vectors).times, np.abs(self.coefficients)
+        scores = times(np.arange(X.shape[0]), columns, self.coefficients) + self.offset
+        return _tied(scores, lambda rows: times(rows, columns, sizes, absolute=True) + np.abs(self.offset))
 
 
 Scorer: TypeAlias = LinearScorer | KernelScorer
+
+
+def _tied(scores: Array, terms: Callable[[Indices], Array]) -> Array:
+    """The scores with each near tie made exact, so that rounding does not decide a label."""
+    level = np.zeros(len(scores)) if scores.ndim == 1 else scores.max(axis=1)
+    columns = scores[:, None] if scores.ndim == 1 else scores
+    gaps = np.abs(columns - level[:, None])
+    rows = np.flatnonzero(((gaps > 0) & (gaps <= NEAR_TIE)).any(axis=1))
+    if len(rows):
+        allowed = np.minimum(TIE * terms(rows).reshape(len(rows), -1).max(axis=1), NEAR_TIE)
+        columns[rows] = np.where(gaps[rows] <= allowed[:, None], level[rows, None], columns[rows])
+    return scores
 
 
 def checked_rows(X: Any, width: int, feature_names: tuple[str, ...] | None) -> Matrix:

@@ -17,7 +17,7 @@ from svmopt.solutions.svm import SVMSolution, point_of, require_binary_optimum
 from svmopt.solvers.solve import solve
 from svmopt.threads import solver_environment
 
-ZERO = 1e-12  # a score this small, where the margin is 1, is a rounded 0; its sign must not decide an error
+FAINT = 1e-9  # a quick refit is accurate relative to the margin of 1, so `solve` decides the sign of a smaller score
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -101,8 +101,10 @@ def leave_one_out(solution: SVMSolution) -> LeaveOneOut:
             for done, row in enumerate(rows.tolist()):
                 progress.report("Leaving out rows", done, len(rows))
                 margin = refits.margin_without(row)
-                values[row] = _by_solve(solution, row) if margin is None else margin * problem.signs[row]
-    values[np.abs(values) <= ZERO] = 0
+                if margin is None or abs(margin) <= FAINT:
+                    values[row] = _by_solve(solution, row)
+                else:
+                    values[row] = margin * problem.signs[row]
     return LeaveOneOut(solution, frozen(values), len(rows))
 
 

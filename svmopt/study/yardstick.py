@@ -9,6 +9,7 @@ from scipy import special
 
 from svmopt.arrays import EPS, Array, squared_norms
 from svmopt.certificates.certificate import GAP_LIMIT
+from svmopt.kernels import Precomputed, precision_of
 from svmopt.problems import SVM, LikelihoodProblem, Problem
 from svmopt.programs.likelihood.basis import basis_of
 from svmopt.programs.likelihood.objective import Likelihood
@@ -95,7 +96,14 @@ class Yardstick:
     def model_rounding(self) -> float:
         """How far a correct model's optimum may lie from the problem's. A Gram matrix's factor drops tiny pivots."""
         rows, w, gram = self.problem.rows, self.function.w, gram_of(self.problem)
-        dropped = len(rows) * EPS * float(gram.diagonal(rows).max() * np.abs(w).sum() ** 2) if gram else 0.0
+        precision = (
+            float(np.finfo(precision_of(self.problem.X)).eps)
+            if isinstance(getattr(self.problem, "kernel", None), Precomputed)
+            else EPS
+        )
+        dropped = (
+            max(len(rows) * EPS, precision) * float(gram.diagonal(rows).max() * np.abs(w).sum() ** 2) if gram else 0.0
+        )
         return self.objective_rounding + dropped
 
     @cached_property

@@ -22,6 +22,7 @@ CHECKS = {
 
 def check_proof(document: Any) -> None:
     """Raise ValueError unless every claim of a proof holds. `document` is the parsed JSON."""
+    require(isinstance(document, dict), "it must be a proof's parsed JSON, or what its to_dict() returns")
     try:
         require(document["format"] == FORMAT, "it is not an svmopt proof")
         require(document["version"] == VERSION, f"its version is not {VERSION}; a later svmopt may read it")

@@ -18,7 +18,7 @@ from svmopt.errors import InputError
 from svmopt.problems import LikelihoodProblem
 
 MAX_ENTRIES = 50_000_000  # in V, or in the scores: a solver holds about ten of each, which is 4 GB
-MAX_VALUE = 1e300  # in X: the sums over rows and columns need some room below overflow
+MAX_VALUE = 1e300  # in X, and for λ: the sums over rows and columns need some room below overflow
 MAX_PRECISE_WORK = 3e7  # multiplications in a Newton step in high precision, which then takes about a second
 HARMLESS_ROUNDING = 1e-10  # in a score: it changes a loss by no larger a fraction, a tenth of the gap allowed
 
@@ -47,6 +47,8 @@ class Likelihood:
             raise InputError(
                 f"X holds a value of size {largest:.3g}, past the limit of {MAX_VALUE:.0e}. Rescale the features."
             )
+        if problem.lam > MAX_VALUE:
+            raise InputError(f"lam is {problem.lam:g}, past the limit of {MAX_VALUE:.0e}. Use a smaller one.")
         Z = X if problem.intercept == "none" else with_ones(X)
         if isinstance(Z, np.ndarray):
             Z = np.asfortranarray(Z)  # every product runs along the samples

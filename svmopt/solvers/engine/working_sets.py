@@ -61,7 +61,7 @@ class _Dual:
             heavier = y == np.sign(self.u.sum())
             self.u[heavier] *= alpha[~heavier].sum() / alpha[heavier].sum()
         self.g = y * (program.target - A.apply(y * self.u))
-        self.memory = np.empty(min(int(cache_mb * 2**17), len(y) ** 2))
+        self.memory = np.empty(int(min(cache_mb * 2**17, len(y) ** 2)))
         self.random = np.random.default_rng(0)
         self.rounds_left = 20 + len(y) // 10
 

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import linalg
 
-from svmopt.arrays import Array, Indices, Mask, group_sums
+from svmopt.arrays import EPS, Array, Indices, Mask, group_sums
 from svmopt.certificates.hinge import NEAR, balance_rounding, pull_rounding
 from svmopt.programs.program import Point, Program
 from svmopt.programs.rows import FeatureRows
@@ -23,6 +23,7 @@ from svmopt.solvers.finish.pivoting import FAINT, Stalled, Unbounded, pivot, tie
 
 SPARE_ROWS = 200  # the rows nearest the margin that join the pivots, beyond those that must
 CANCELLED = 1e-12  # a w this small, relative to the terms of Σ αyx, is 0
+UNSEEN = 8 * EPS  # a coefficient that adds this little to the margins is 0; they are allowed twice as much
 RESOLUTION = 1e-7  # a row whose margin is in doubt by more than this, relative to its width, is not called a tie
 
 
@@ -67,6 +68,7 @@ def finish(program: Program, start: Point, centre: Array, unit: float, shortfall
     unresolved[rows] = row_doubt > RESOLUTION
     at_origin = -point.v.reshape(-1, len(centre)) @ centre if len(point.b) > 1 else point.b
     point, b_play = canonical_intercept(program, point, at_origin, unit)
+    point = Point(point.v, np.where(np.abs(point.b) <= UNSEEN * unit, 0, point.b), point.alpha)
     w_doubt = max(v_doubt, float(row_doubt.max(initial=0, where=np.isfinite(row_doubt))))
     alpha_doubt = float(doubt.alpha[free].max() / within.alpha[free].max()) if len(free) else 0.0
     shift = _common_shift(A, point.v, len(centre)) / unit if isinstance(A, FeatureRows) else 0.0
@@ -138,18 +140,21 @@ def _same_margins(program: Program, point: Point, alpha: Array, unit: float) -> 
 
 
 def _without_noise(program: Program, point: Point, doubt: Doubt, pull_terms: Array, unit: float) -> tuple[Point, float]:
-    """The point with w = 0 if w is only what is left of its terms' cancellation; and the relative doubt in w."""
+    """The point with 0 for what cancellation alone has left of w, or of some of v; and the relative doubt in w."""
     if not isinstance(program.A, FeatureRows):
         return point, 0.0
-    v, scale = point.v, program.A.column_scale
+    v, scale = point.v.copy(), program.A.column_scale
     in_margins = float(doubt.v @ scale) / (unit + float(np.abs(v) @ scale))
-    in_w = np.delete(np.arange(len(v)), program.A.bias_columns)
-    w, w_doubt = v[in_w], np.broadcast_to(doubt.v, len(v))[in_w]
-    if ((np.abs(w) <= w_doubt) & (w_doubt <= CANCELLED * pull_terms[in_w]) | (scale[in_w] == 0)).all():
-        v = v.copy()
-        v[in_w] = 0
+    in_w, v_doubt = np.delete(np.arange(len(v)), program.A.bias_columns), np.broadcast_to(doubt.v, len(v))
+    noise = (np.abs(v) <= v_doubt) & (v_doubt <= CANCELLED * pull_terms) | (scale == 0)
+    if noise[in_w].all():
+        v[noise] = 0
         return Point(v, point.b, point.alpha), in_margins
-    return point, max(in_margins, float(np.linalg.norm(w_doubt) / np.linalg.norm(w)))
+    w_doubt = float(np.linalg.norm(v_doubt[in_w]) / np.linalg.norm(v[in_w]))
+    faint = (np.abs(v) <= v_doubt) & (np.abs(v) <= UNSEEN * np.abs(v[in_w]).max())
+    if np.abs(v[faint]) @ scale[faint] <= UNSEEN * unit:
+        v[faint] = 0
+    return Point(v, point.b, point.alpha), max(in_margins, w_doubt)
 
 
 def _rebalanced(program: Program, point: Point, rows: Indices, part: Program) -> Point:

@@ -2,18 +2,22 @@
 
 from contextlib import suppress
 
+import numpy as np
+
 from svmopt.arrays import Array
 from svmopt.errors import NotCertifiedError
 from svmopt.formulations.formulate import excess_size
 from svmopt.problems import LikelihoodProblem
 from svmopt.programs.likelihood.basis import MAX_UNKNOWNS, Basis, basis_of
 from svmopt.programs.likelihood.objective import Likelihood
-from svmopt.solutions.likelihood import LikelihoodSolution
+from svmopt.solutions.likelihood import LikelihoodSolution, likelihood_solution
 from svmopt.solutions.solution import Solution
 from svmopt.solvers.likelihood.models import raw_answer
 from svmopt.solvers.likelihood.newton import newton
 
 __all__ = ["raw_answer", "solve_likelihood"]
+
+NO_GAIN = 1e-14  # a fit that gains this little on equal probabilities may be nothing but rounding error
 
 
 def solve_likelihood(
@@ -30,7 +34,7 @@ def solve_likelihood(
                 second = _through_cvxpy(basis, "primal", solver)
                 solution = min(solution, second, key=lambda each: (not each.certificate.certified, each.objective))
     if solution.certificate.certified:
-        return solution
+        return _without_noise(basis, solution)
     too_large = f", with {basis.unknowns:,} unknowns, past the {MAX_UNKNOWNS:,} for which a Hessian is formed"
     raise NotCertifiedError(
         f"No answer to {problem!r} was certified{too_large if basis.unknowns > MAX_UNKNOWNS else ''}: "
@@ -38,6 +42,14 @@ def solve_likelihood(
         "The best answer reached is this error's `best`.",
         solution,
     )
+
+
+def _without_noise(basis: Basis, solution: LikelihoodSolution) -> LikelihoodSolution:
+    """The function 0 if that is certified too, so that rounding error does not decide every label."""
+    if solution.objective < np.log(len(solution.classes)) - NO_GAIN:
+        return solution
+    zero = likelihood_solution(basis, 0 * basis.program.write(solution.w, solution._scorer.offset), solution.method)
+    return zero if zero.certificate.certified else solution
 
 
 def _through_cvxpy(basis: Basis, form: str, solver: str | None) -> LikelihoodSolution:
