@@ -184,4 +184,6 @@ def test_a_gram_matrix_from_norms_far_from_the_origin_is_good_enough(skew):
     K = rbf_kernel(X + 2000, gamma=0.02) + skew * np.tri(60)
     assert np.linalg.eigvalsh(K)[0] < -2e-11
     expected = svmopt.solve(svmopt.SoftMarginSVM(X, y, kernel=svmopt.RBF(0.02))).objective
-    assert svmopt.solve(svmopt.SoftMarginSVM(K, y, kernel=svmopt.Precomputed())).objective == pytest.approx(expected)
+    problem = svmopt.SoftMarginSVM(K, y, kernel=svmopt.Precomputed())
+    assert svmopt.solve(problem).objective == pytest.approx(expected)
+    assert svmopt.verify(problem).ok

@@ -5,11 +5,10 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
-from scipy import special
+from scipy import linalg, special
 
 from svmopt.arrays import EPS, Array, squared_norms
 from svmopt.certificates.certificate import GAP_LIMIT
-from svmopt.kernels import Precomputed, precision_of
 from svmopt.problems import SVM, LikelihoodProblem, Problem
 from svmopt.programs.likelihood.basis import basis_of
 from svmopt.programs.likelihood.objective import Likelihood
@@ -94,16 +93,16 @@ class Yardstick:
 
     @cached_property
     def model_rounding(self) -> float:
-        """How far a correct model's optimum may lie from the problem's. A Gram matrix's factor drops tiny pivots."""
-        rows, w, gram = self.problem.rows, self.function.w, gram_of(self.problem)
-        precision = (
-            float(np.finfo(precision_of(self.problem.X)).eps)
-            if isinstance(getattr(self.problem, "kernel", None), Precomputed)
-            else EPS
-        )
-        dropped = (
-            max(len(rows) * EPS, precision) * float(gram.diagonal(rows).max() * np.abs(w).sum() ** 2) if gram else 0.0
-        )
+        """How far a correct model's optimum may lie from the problem's.
+
+        A Gram matrix's factor drops tiny pivots, and whatever the rounding of a user's values has made negative.
+        """
+        rows, gram = self.problem.rows, gram_of(self.problem)
+        if gram is None:
+            return self.objective_rounding
+        K = gram.matrix(rows, rows)
+        error = max(len(rows) * EPS * K.diagonal().max(), -linalg.eigvalsh(K, subset_by_index=(0, 0))[0])
+        dropped = float(error * np.abs(self.function.w).sum() ** 2)
         return self.objective_rounding + dropped
 
     @cached_property
