@@ -33,6 +33,20 @@ def test_rows_that_were_typed_on_one_line_count_as_collinear():
     assert [4 * each for each in svmopt.prove(problem).alpha] == [1, 1, 4, 1, 1]
 
 
+@pytest.mark.parametrize(("seed", "columns", "degree"), [(21028, 2, 2), (21378, 1, 1), (22462, 1, 2)])
+def test_the_least_alpha_when_a_kernel_s_constant_repeats_the_intercept(seed, columns, degree):
+    problem = generate(seed)
+    problem = problem.replace(X=problem.X[:, :columns], kernel=svmopt.Polynomial(degree, 0.5))
+    assert outcome(problem) == "certified"
+
+
+def test_a_margin_lost_in_a_kernel_s_rounding_is_not_called_a_tie():
+    problem = generate(61703)
+    problem = problem.replace(X=problem.X[:, :2], kernel=svmopt.Polynomial(3, 0.5))
+    assert 2 in svmopt.prove(problem, read="binary").inside  # by 2e-7
+    assert 2 in svmopt.solve(problem).unresolved
+
+
 def test_multiclass_scores_far_from_the_origin_sum_to_zero():
     problem = generate(7150)  # a penalised intercept, and columns near 1e9
     assert np.abs(svmopt.solve(problem).decision_function(problem.X).sum(axis=1)).max() < 1e-9

@@ -187,3 +187,18 @@ def test_a_gram_matrix_from_norms_far_from_the_origin_is_good_enough(skew):
     problem = svmopt.SoftMarginSVM(K, y, kernel=svmopt.Precomputed())
     assert svmopt.solve(problem).objective == pytest.approx(expected)
     assert svmopt.verify(problem).ok
+
+
+@pytest.mark.parametrize("intercept", ["free", "penalized", "none"])
+def test_a_kernel_with_few_features_needs_no_working_sets(intercept, monkeypatch):
+    X, y = make_moons(400, noise=0.3, random_state=0)
+    kernel = svmopt.Polynomial(3, 0.5)
+    by_rows = svmopt.solve(svmopt.SoftMarginSVM(kernel(X, X), y, 10, kernel=svmopt.Precomputed(), intercept=intercept))
+    monkeypatch.setattr("svmopt.solvers.engine.working_sets.approach_by_working_sets", None)
+    monkeypatch.setattr("svmopt.solvers.svm.affordable", lambda *_: False)
+    solution = svmopt.solve(svmopt.SoftMarginSVM(X, y, 10, kernel=kernel, intercept=intercept))
+    np.testing.assert_allclose(solution.alpha, by_rows.alpha, atol=1e-7)
+    with pytest.raises(svmopt.NotSeparableError) as refusal:
+        svmopt.solve(svmopt.HardMarginSVM(X, y, kernel=kernel, intercept=intercept))
+    assert len(refusal.value.rows) <= 11  # one more than the monomials
+    assert np.abs(kernel(X, X) @ (refusal.value.weights * solution.problem.signs)).max() < 1e-10

@@ -13,6 +13,7 @@ from svmopt.programs.rows import FeatureRows
 # Rounding error is worked out for the rows this near the margin, relative to its width. The others are
 # allowed none, so that a margin lost in rounding error cannot pass.
 NEAR = 1e-6
+RESOLUTION = 1e-7  # a row whose margin is in doubt by more than this, relative to its width, is not called a tie
 SAMPLE_ROWS = 128
 
 
@@ -23,6 +24,7 @@ class Verdict:
     certificate: Certificate
     margins: Array
     tied: Mask  # the margin equals its target, to within rounding
+    vague: Mask  # tied, but by too much rounding to tell, and with an α at a bound, which does not tell either
     norm: float  # ‖v‖
 
 
@@ -67,7 +69,8 @@ def judge(program: Program, point: Point, scale: float = 1.0) -> Verdict:
     stretch = _stretch(program, margins, np.isinf(cap))
     error += (stretch - 1) * np.sqrt(norm_squared) if np.isfinite(stretch) else np.inf
     certificate = Certificate(scale * primal, scale * dual, *values, ratios, float(error))
-    return Verdict(certificate, margins, tied, float(np.sqrt(norm_squared)))
+    vague = tied & (rounding > RESOLUTION * program.target) & ((alpha == 0) | (alpha == cap))
+    return Verdict(certificate, margins, tied, vague, float(np.sqrt(norm_squared)))
 
 
 def pull_rounding(program: Program, A: FeatureRows, point: Point) -> Array:

@@ -184,21 +184,18 @@ class KernelRows:
         Q *= self.signs[:, None]
         return Q
 
-    def coordinates(self) -> Array:
-        """A matrix with the same inner products between its rows as A."""
-        return factor(self.gram())
-
-    def as_kernel(self) -> "KernelRows":
-        return self
-
 
 Rows: TypeAlias = FeatureRows | KernelRows
 
 
-def factor(K: Array) -> Array:
-    """F with F Fᵀ = K up to rounding, and as few columns as that allows, for a semidefinite K."""
-    tolerance = len(K) * EPS * K.diagonal().max()
+def factor(K: Array, size: float = 0.0) -> Array:
+    """F with F Fᵀ = K up to rounding, and as few columns as that allows, for a semidefinite K.
+
+    `size` is that of the terms that K was worked out from, if they were larger than K.
+    """
+    tolerance = len(K) * EPS * max(K.diagonal().max(), size)
     L, order, rank, _ = linalg.lapack.dpstrf(K, tol=tolerance, lower=True)
+    rank *= K.diagonal().max() > tolerance  # LAPACK does not test the first pivot
     F = np.zeros((len(K), max(rank, 1)))
     F[order - 1, :rank] = np.tril(L[:, :rank])
     return F

@@ -178,7 +178,7 @@ def svm_solution(
     else:
         w_norm = math.sqrt(max(verdict.norm**2 - (b * b if problem.intercept == "penalized" else 0), 0))
     counted = problem.sample_weight > 0
-    settled = counted if doubtful is None else counted & ~doubtful
+    settled = counted & ~(verdict.vague if doubtful is None else verdict.vague | doubtful)
     margins = verdict.margins
     if not counted.all():
         margins = np.where(problem.classes[problem.codes] == problem.y, margins, np.nan)

@@ -1,6 +1,7 @@
 """Solve an SVM: reach a good point by the chosen method, finish it, and certify it or refuse."""
 
 import math
+from contextlib import suppress
 from dataclasses import replace
 from typing import TypeAlias
 
@@ -9,12 +10,12 @@ from scipy import sparse
 
 from svmopt import progress
 from svmopt.arrays import Array, Mask
-from svmopt.certificates.separability import not_separable
+from svmopt.certificates.separability import is_witness, not_separable
 from svmopt.errors import NotCertifiedError
 from svmopt.formulations.formulate import excess_size
 from svmopt.kernels import RBF
 from svmopt.problems import SVM, BinarySVM, HardMarginSVM
-from svmopt.programs.program import Point
+from svmopt.programs.program import Point, Program
 from svmopt.programs.rows import MAX_GRAM_ROWS, FeatureRows, KernelRows
 from svmopt.programs.translation import program_of, write_point
 from svmopt.programs.twins import Merged, sample_twins
@@ -22,10 +23,11 @@ from svmopt.rational.rounding import affordable, rounded_optimum
 from svmopt.solutions.scorers import LinearScorer
 from svmopt.solutions.svm import MulticlassSolution, SVMSolution, svm_solution
 from svmopt.solvers.cvxpy_svm import raw_answers
+from svmopt.solvers.engine.few_features import in_features
 from svmopt.solvers.engine.proximal import approach
 from svmopt.solvers.engine.thinness import never, too_thin
 from svmopt.solvers.finish.finish import finish
-from svmopt.solvers.finish.pivoting import Stalled, Unbounded
+from svmopt.solvers.finish.pivoting import Stalled, Unbounded, pivot
 from svmopt.solvers.starts import split_of
 
 Answer: TypeAlias = SVMSolution | MulticlassSolution
@@ -82,7 +84,13 @@ class Attempts:
         program = self.merged.program
         start = None if warm_start is None else self.merged.gather(self.point_of(warm_start))
         A, shortfall = program.A, None
-        if isinstance(A, KernelRows):
+        if thin := in_features(self.problem, program):
+            point = approach(thin)
+            weights = None if _separates(thin, point, self.unit) else _witness(thin, self.unit)
+            if weights is not None and is_witness(program, weights):
+                return self._unbounded(weights)
+            point = Point(point.alpha, point.b, point.alpha)
+        elif isinstance(A, KernelRows):
             from svmopt.solvers.engine.working_sets import approach_by_working_sets
 
             separable = isinstance(self.problem, HardMarginSVM) and isinstance(self.problem.kernel, RBF)
@@ -99,7 +107,7 @@ class Attempts:
             point = Point(A.pull(point.v), point.b, point.alpha)
         else:
             point = approach(program, start, WARM_SHARPNESS if start else 1.0, self.unit)
-        if np.isinf(program.cap[0]) and not program.shortfall(point).max() < self.unit / 2:
+        if not _separates(program, point, self.unit):
             # Nothing separates yet, and α is spread over many rows. Pivots from 0 find a witness on a few.
             point, shortfall = program.origin(), None
         return self.conclude(point, shortfall)
@@ -114,8 +122,7 @@ class Attempts:
     def conclude(self, start: Point, shortfall: Array | None = None) -> Answer | None:
         """Finish a point of the merged program: in floats, and in fractions if rounding hides the answer."""
         problem, merged = self.problem, self.merged
-        answer = witness = None
-        worth = 1.0
+        answer, worth = None, 1.0
         try:
             finished = finish(merged.program, start, problem.centre, self.unit, shortfall)
         except Stalled as stalled:
@@ -123,9 +130,7 @@ class Attempts:
             self._judged(point)
             self.reason = "rounding kept the rows from settling on either side of the margin"
         except Unbounded as unbounded:
-            witness = merged.share_out(unbounded.weights)
-            point = merged.scatter(replace(merged.program.origin(), alpha=unbounded.weights))
-            self.reason = "the classes touch to within rounding error, so the margin is too thin for floating point"
+            return self._unbounded(unbounded.weights)
         else:
             point = merged.scatter(finished.point)
             answer = self._judged(point, finished.b_play, finished.unresolved[merged.place])
@@ -142,12 +147,18 @@ class Attempts:
             # A kernel's v is α itself, so any start that finds this split gives these very numbers.
             self.exhausted |= isinstance(self.whole.A, KernelRows)
 
-        if affordable(problem, worth):
-            return self._in_fractions(point)
+        return self._in_fractions(point) if affordable(problem, worth) else answer
+
+    def _unbounded(self, weights: Array) -> Answer | None:
+        """Refuse by a witness that holds to rounding, unless fractions can afford to have the last word."""
+        problem, merged = self.problem, self.merged
+        self.reason = "the classes touch to within rounding error, so the margin is too thin for floating point"
+        if affordable(problem):
+            return self._in_fractions(merged.scatter(replace(merged.program.origin(), alpha=weights)))
         # The RBF kernel separates any distinct points, whatever its rounded values say.
-        if witness is not None and isinstance(problem, BinarySVM) and not isinstance(problem.kernel, RBF):
-            raise not_separable(problem, witness)
-        return answer
+        if isinstance(problem, BinarySVM) and not isinstance(problem.kernel, RBF):
+            raise not_separable(problem, merged.share_out(weights))
+        return None
 
     def refusal(self) -> NotCertifiedError:
         return NotCertifiedError(
@@ -188,3 +199,17 @@ def _refuse_conflicting_twins(problem: HardMarginSVM) -> None:
     conflicts = np.flatnonzero((problem.codes != problem.codes[first]) & (problem.sample_weight > 0))
     if len(conflicts):
         raise not_separable(problem, np.bincount([conflicts[0], first[conflicts[0]]], minlength=len(first)) / 2)
+
+
+def _separates(program: Program, point: Point, unit: float) -> bool:
+    """Whether a point meets half of each hard constraint, if there are any."""
+    return bool(np.isfinite(program.cap[0]) or program.shortfall(point).max() < unit / 2)
+
+
+def _witness(program: Program, unit: float) -> Array | None:
+    try:
+        with suppress(Stalled):
+            pivot(program, program.origin(), unit)
+    except Unbounded as unbounded:
+        return unbounded.weights
+    return None

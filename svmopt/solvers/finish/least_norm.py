@@ -10,7 +10,7 @@ from scipy import linalg
 
 from svmopt.arrays import EPS, Array, Indices
 from svmopt.programs.program import Program
-from svmopt.programs.rows import MAX_GRAM_ROWS, FeatureRows
+from svmopt.programs.rows import MAX_GRAM_ROWS, FeatureRows, factor
 from svmopt.solvers.finish.face import Face, fits_qr, independent_columns
 from svmopt.solvers.linesearch import exact_step
 from svmopt.solvers.systems import solve_positive
@@ -30,19 +30,29 @@ def ambiguous_rows(face: Face) -> Indices:
     return np.flatnonzero(np.abs(null) > face.accuracy)
 
 
-def least_norm(program: Program, alpha: Array) -> tuple[Array, Array] | None:
-    """The least α with the same Aᵀα and Eᵀα, and its rounding error; None if that is out of reach."""
+def least_norm(program: Program, alpha: Array, freedom: int) -> tuple[Array, Array] | None:
+    """The least α with the same Aᵀα and Eᵀα, and its rounding error; None if that is out of reach.
+
+    α is known to have `freedom` directions to move in. If rounding hides one here, the least would be missed.
+    """
     A, root = program.A, np.sqrt(program.share)
     if isinstance(A, FeatureRows) and fits_qr(A):
         used = np.flatnonzero(A.column_scale)
         coordinates = FeatureRows(A.X[:, used], A.signs).coordinates()
     elif len(A) <= MAX_GRAM_ROWS:
-        coordinates = A.as_kernel().coordinates()
+        # A factor keeps half of the digits, too few to show that a constant feature repeats E. So E is taken out first.
+        Q, span = A.gram(), linalg.orth(program.E)
+        size = Q.diagonal().max()
+        Q -= span @ (span.T @ Q)
+        Q -= (Q @ span) @ span.T
+        coordinates = factor(Q, size)
     else:
         return None
     Z = np.column_stack([coordinates, program.E])
     Z /= np.maximum(np.abs(Z).max(axis=0), 1e-300)
     U = linalg.qr(Z[:, independent_columns(Z)] * root[:, None], mode="economic", check_finite=False)[0]
+    if len(U) - U.shape[1] < freedom:
+        return None
 
     x, cap = alpha / root, program.cap / root
     wanted, tolerance = x @ U, 8 * EPS * float(np.linalg.norm(x))
