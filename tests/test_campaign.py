@@ -47,6 +47,11 @@ def test_a_margin_lost_in_a_kernel_s_rounding_is_not_called_a_tie():
     assert 2 in svmopt.solve(problem).unresolved
 
 
+@pytest.mark.parametrize("seed", [104534, 202961, 205457, 208751])
+def test_near_ties_far_from_the_origin_are_not_made_exact(seed):
+    assert outcome(generate(seed)) == "certified"
+
+
 def test_multiclass_scores_far_from_the_origin_sum_to_zero():
     problem = generate(7150)  # a penalised intercept, and columns near 1e9
     assert np.abs(svmopt.solve(problem).decision_function(problem.X).sum(axis=1)).max() < 1e-9

@@ -13,7 +13,7 @@ from svmopt.programs.rows import FeatureRows
 # Rounding error is worked out for the rows this near the margin, relative to its width. The others are
 # allowed none, so that a margin lost in rounding error cannot pass.
 NEAR = 1e-6
-RESOLUTION = 1e-7  # a row whose margin is in doubt by more than this, relative to its width, is not called a tie
+WIDEST_TIE = 1e-8  # a margin with more rounding error than this, relative to its width, cannot show a tie
 SAMPLE_ROWS = 128
 
 
@@ -69,7 +69,7 @@ def judge(program: Program, point: Point, scale: float = 1.0) -> Verdict:
     stretch = _stretch(program, margins, np.isinf(cap))
     error += (stretch - 1) * np.sqrt(norm_squared) if np.isfinite(stretch) else np.inf
     certificate = Certificate(scale * primal, scale * dual, *values, ratios, float(error))
-    vague = tied & (rounding > RESOLUTION * program.target) & ((alpha == 0) | (alpha == cap))
+    vague = tied & (rounding > WIDEST_TIE * program.target) & ((alpha == 0) | (alpha == cap))
     return Verdict(certificate, margins, tied, vague, float(np.sqrt(norm_squared)))
 
 

@@ -13,7 +13,7 @@ from svmopt.errors import InputError
 from svmopt.kernels import Gram, Kernel, Precomputed
 
 TIE = 1e-13  # a difference of scores this small, relative to their terms, is rounding error
-NEAR_TIE = 1e-7  # the terms are worked out only for differences below this
+NEAR_TIE = 1e-10  # no score is moved by more than this, however large its terms
 
 
 @dataclass(frozen=True, eq=False)

@@ -12,7 +12,7 @@ import numpy as np
 from scipy import linalg
 
 from svmopt.arrays import EPS, Array, Indices, Mask, group_sums
-from svmopt.certificates.hinge import NEAR, RESOLUTION, balance_rounding, pull_rounding
+from svmopt.certificates.hinge import NEAR, balance_rounding, pull_rounding
 from svmopt.programs.program import Point, Program
 from svmopt.programs.rows import FeatureRows
 from svmopt.solvers.finish.doubt import Doubt, doubt_of
@@ -24,6 +24,7 @@ from svmopt.solvers.finish.pivoting import FAINT, Stalled, Unbounded, pivot, tie
 SPARE_ROWS = 200  # the rows nearest the margin that join the pivots, beyond those that must
 CANCELLED = 1e-12  # a w this small, relative to the terms of Σ αyx, is 0
 UNSEEN = 8 * EPS  # a coefficient that adds this little to the margins is 0; they are allowed twice as much
+RESOLUTION = 1e-7  # a row whose margin is in doubt by more than this, relative to its width, is not called a tie
 
 
 @dataclass(frozen=True, eq=False)
