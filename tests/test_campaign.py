@@ -52,6 +52,11 @@ def test_near_ties_far_from_the_origin_are_not_made_exact(seed):
     assert outcome(generate(seed)) == "certified"
 
 
+@pytest.mark.parametrize("seed", [300102, 302099])
+def test_w_is_exactly_zero_under_a_huge_c(seed):
+    assert not svmopt.solve(generate(seed)).w.any()
+
+
 def test_multiclass_scores_far_from_the_origin_sum_to_zero():
     problem = generate(7150)  # a penalised intercept, and columns near 1e9
     assert np.abs(svmopt.solve(problem).decision_function(problem.X).sum(axis=1)).max() < 1e-9

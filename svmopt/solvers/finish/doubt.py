@@ -33,7 +33,9 @@ def doubt_of(face: Face, point: Point, pull_terms: Array, balance_terms: Array) 
     margin_terms = program.margin_rounding(point, face.rows) / (EPS * program.A.roundings(point.v))
     sizes = np.cumsum([len(pull_terms), len(margin_terms)])
     terms = SAFETY * EPS * np.concatenate([pull_terms, margin_terms, balance_terms])
-    v, alpha, margin = np.zeros(1), np.zeros(len(program)), np.zeros(len(program))
+    # Where the face cancels a residual of Aᵀα, that sum's own rounding is left, and can swallow the rest of a probe.
+    v = EPS * terms[: sizes[0]] if len(pull_terms) else np.zeros(1)
+    alpha, margin = np.zeros(len(program)), np.zeros(len(program))
     for probe in np.random.default_rng(0).standard_normal((PROBES, len(terms))):
         step = face.solve(*np.split(probe * terms, sizes))
         Av = program.A.apply(step.v)
