@@ -203,7 +203,7 @@ def test_a_common_shift_of_the_intercepts_costs_no_digits(floats_only):
     X, _ = overlapping(30, 200)
     attempts = svm.Attempts(svmopt.MulticlassSVM(X, np.arange(30) % 3), "auto")
     expected = attempts.by_engine(None, 1)
-    point = attempts.point_of(expected)
+    point = svm.point_of(attempts.problem, expected)
     shifted = attempts.conclude(dataclasses.replace(point, b=point.b + 1e6))
     np.testing.assert_allclose(shifted.b, expected.b, atol=1e-13)
 

@@ -17,14 +17,13 @@ def find_start(records: list[Record], header: bool | None) -> tuple[int, bool]:
     body = records[first + 1 : first + SAMPLE_ROWS] or records[first:]
     columns = list(zip_longest(*(record.cells for record in body), fillvalue=""))
     numeric = [mostly_numbers(column) for column in columns]
-    if not any(numeric) and len(records) > 1:
+    if not any(numeric):
+        if len(records) == 1:  # a header alone
+            return 0, True
         raise InputError(
             f"The file has no column of numbers; line {records[first].line} reads {shortened(records[first].text)}. "
             "It must hold rows of numbers, separated by commas, semicolons, tabs or spaces, or be in LIBSVM format."
         )
-
-    if not any(numeric):
-        return 0, True
 
     def over_numbers(record: Record) -> list[str]:
         return [cell for cell, wanted in zip(record.cells, numeric, strict=False) if wanted]

@@ -49,13 +49,14 @@ def separator_of(text: str, decimal: str | None) -> str:
 def records_of(text: str, separator: str) -> Iterator[Record]:
     """The rows that hold anything, each with the line it starts on."""
     reader, line = _reader(text, separator, strict=True), 1
-    lines = text.split("\n")
+    lines: list[str] = []  # split only if a value holds a line break
     try:
         for row in reader:
             if any(cells := [cell.strip() for cell in row]):
                 if separator == " " and cells[0] == COMMENT.strip():
                     cells[:2] = [" ".join(cells[:2])]
                 if reader.line_num > line:
+                    lines = lines or text.split("\n")
                     _refuse_swallowed_rows(lines[line - 1 : reader.line_num], line, len(cells), separator)
                 yield Record(line, reader.line_num, cells)
             line = reader.line_num + 1

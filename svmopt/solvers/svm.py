@@ -1,7 +1,6 @@
 """Solve an SVM: reach a good point by the chosen method, finish it, and certify it or refuse."""
 
 import math
-from contextlib import suppress
 from dataclasses import replace
 from typing import TypeAlias
 
@@ -17,11 +16,10 @@ from svmopt.kernels import RBF
 from svmopt.problems import SVM, BinarySVM, HardMarginSVM
 from svmopt.programs.program import Point, Program
 from svmopt.programs.rows import MAX_GRAM_ROWS, FeatureRows, KernelRows
-from svmopt.programs.translation import program_of, write_point
+from svmopt.programs.translation import program_of
 from svmopt.programs.twins import Merged, sample_twins
 from svmopt.rational.rounding import affordable, rounded_optimum
-from svmopt.solutions.scorers import LinearScorer
-from svmopt.solutions.svm import MulticlassSolution, SVMSolution, svm_solution
+from svmopt.solutions.svm import MulticlassSolution, SVMSolution, point_of, svm_solution
 from svmopt.solvers.cvxpy_svm import raw_answers
 from svmopt.solvers.engine.few_features import in_features
 from svmopt.solvers.engine.proximal import approach
@@ -34,7 +32,7 @@ Answer: TypeAlias = SVMSolution | MulticlassSolution
 
 SETTLED = 1e-9  # with more relative doubt than this, the finish is redone in fractions, where that is cheap
 UNSETTLED = 1e-7  # the work that it is worth grows with the doubt, up to this
-TOLERABLE = 1e-5  # where it is not, more doubt in w than this is refused; true errors are about 100 times less
+TOLERABLE = 1e-5  # without fractions, more doubt in w than this is refused; true errors are about 100 times less
 WARM_SHARPNESS = 1e2
 
 
@@ -82,7 +80,7 @@ class Attempts:
 
     def by_engine(self, warm_start: Answer | None, cache_mb: float) -> Answer | None:
         program = self.merged.program
-        start = None if warm_start is None else self.merged.gather(self.point_of(warm_start))
+        start = None if warm_start is None else self.merged.gather(point_of(self.problem, warm_start))
         A, shortfall = program.A, None
         if thin := in_features(self.problem, program):
             point = approach(thin)
@@ -143,7 +141,7 @@ class Attempts:
                     f"rounding could have moved w or a margin by {finished.w_doubt:.0e} of its size",
                 )
             if answer:
-                worth = min(worth, finished.doubt / UNSETTLED)
+                worth = min(1.0, finished.doubt / UNSETTLED)
             # A kernel's v is α itself, so any start that finds this split gives these very numbers.
             self.exhausted |= isinstance(self.whole.A, KernelRows)
 
@@ -185,13 +183,6 @@ class Attempts:
         self.reason = "; ".join(certificate.failures)
         return answer if certificate.certified else None
 
-    def point_of(self, solution: Answer) -> Point:
-        scorer = solution._scorer
-        if not isinstance(scorer, LinearScorer):
-            return write_point(self.problem, solution.alpha, scorer.offset, solution.alpha)
-        offset = scorer.offset + scorer.w @ (self.problem.centre - scorer.centre)
-        return write_point(self.problem, scorer.w, offset, solution.alpha)
-
 
 def _refuse_conflicting_twins(problem: HardMarginSVM) -> None:
     """The same point in both classes is the shortest witness, and holds under every kernel."""
@@ -207,9 +198,11 @@ def _separates(program: Program, point: Point, unit: float) -> bool:
 
 
 def _witness(program: Program, unit: float) -> Array | None:
+    """The weights that show a hard margin to be impossible, if pivots from 0 find them."""
     try:
-        with suppress(Stalled):
-            pivot(program, program.origin(), unit)
+        pivot(program, program.origin(), unit)
+    except Stalled:
+        return None
     except Unbounded as unbounded:
         return unbounded.weights
     return None

@@ -14,6 +14,7 @@ from svmopt.errors import NotCertifiedError
 from svmopt.programs.translation import program_of
 from svmopt.solutions.scorers import predicted
 from svmopt.solutions.svm import SVMSolution, point_of, require_binary_optimum
+from svmopt.solvers.finish.intercepts import pins_intercept
 from svmopt.solvers.solve import solve
 from svmopt.threads import solver_environment
 
@@ -113,8 +114,8 @@ def _influential(solution: SVMSolution) -> Mask:
 
     That interval may be one point, and still open when a row with α = 0 goes. Only an α between its bounds pins b.
     """
-    problem, alpha, (low, high) = solution.problem, solution.alpha[solution.problem.rows], solution.b_interval
-    pinned = np.minimum(alpha, problem.C * problem.sample_weight[problem.rows] - alpha).max() > NEAR * alpha.max()
+    problem, (low, high) = solution.problem, solution.b_interval
+    pinned = pins_intercept(solution.alpha[problem.rows], problem.C * problem.sample_weight[problem.rows])
     influential = solution.alpha > 0
     influential[solution.unresolved] = True
     if problem.intercept == "free" and problem.C > 0 and not pinned:

@@ -14,7 +14,7 @@ from svmopt.certificates.hinge import NEAR, balance_rounding
 from svmopt.programs.program import Point, Program
 from svmopt.programs.rows import MAX_GRAM_ROWS, KernelRows
 from svmopt.solvers.finish.face import Face
-from svmopt.solvers.finish.intercepts import canonical_intercept
+from svmopt.solvers.finish.intercepts import canonical_intercept, pins_intercept
 from svmopt.solvers.svm import SETTLED
 from svmopt.study.withdrawal import append, remove, solve_basis, withdraw
 
@@ -121,7 +121,7 @@ def _canonical(program: Program, point: Point) -> Point:
     their nearer bound, and the check fails if one did not belong there.
     """
     alpha, cap = point.alpha, program.cap
-    if not len(point.b) or np.minimum(alpha, cap - alpha).max() > NEAR * alpha.max():
+    if not len(point.b) or pins_intercept(alpha, cap):
         return point
     bounded = _moved(program, point, np.where(alpha > cap / 2, cap, 0.0))
     return canonical_intercept(program, bounded, point.b, 1.0)[0]

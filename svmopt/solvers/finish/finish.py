@@ -145,13 +145,13 @@ def _without_noise(program: Program, point: Point, doubt: Doubt, pull_terms: Arr
         return point, 0.0
     v, scale = point.v.copy(), program.A.column_scale
     in_margins = float(doubt.v @ scale) / (unit + float(np.abs(v) @ scale))
-    in_w, v_doubt = np.delete(np.arange(len(v)), program.A.bias_columns), np.broadcast_to(doubt.v, len(v))
-    noise = (np.abs(v) <= v_doubt) & (v_doubt <= CANCELLED * pull_terms) | (scale == 0)
+    in_w = np.delete(np.arange(len(v)), program.A.bias_columns)
+    noise = (np.abs(v) <= doubt.v) & (doubt.v <= CANCELLED * pull_terms) | (scale == 0)
     if noise[in_w].all():
         v[noise] = 0
         return Point(v, point.b, point.alpha), in_margins
-    w_doubt = float(np.linalg.norm(v_doubt[in_w]) / np.linalg.norm(v[in_w]))
-    faint = (np.abs(v) <= v_doubt) & (np.abs(v) <= UNSEEN * np.abs(v[in_w]).max())
+    w_doubt = float(np.linalg.norm(doubt.v[in_w]) / np.linalg.norm(v[in_w]))
+    faint = (np.abs(v) <= doubt.v) & (np.abs(v) <= UNSEEN * np.abs(v[in_w]).max())
     if np.abs(v[faint]) @ scale[faint] <= UNSEEN * unit:
         v[faint] = 0
     return Point(v, point.b, point.alpha), max(in_margins, w_doubt)

@@ -7,9 +7,15 @@ margin, a row at its cap stays on or inside, and a row in between stays on it.
 import numpy as np
 
 from svmopt.arrays import Array
+from svmopt.certificates.hinge import NEAR
 from svmopt.programs.program import Point, Program
 from svmopt.programs.rows import FeatureRows
 from svmopt.solvers.finish.pivoting import Stalled, Unbounded, pivot, ties
+
+
+def pins_intercept(alpha: Array, cap: Array) -> bool:
+    """Whether some α is clearly between its bounds, which leaves a binary problem one b."""
+    return bool(np.minimum(alpha, cap - alpha).max() > NEAR * alpha.max())
 
 
 def canonical_intercept(program: Program, point: Point, at_origin: Array, unit: float) -> tuple[Point, float]:
