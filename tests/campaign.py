@@ -2,7 +2,7 @@
 
     python -m tests.campaign 10000
 
-Each seed ends as one of `OUTCOMES`. The test suite runs the first few hundred.
+Each seed ends as one of `OUTCOMES`. The test suite runs the first 150.
 """
 
 import argparse

@@ -9,7 +9,7 @@ import svmopt
 from tests.campaign import generate, outcome
 from tests.campaign_svm import comparison
 
-SOUND = ("certified", "tied", "no solution", "out of reach")
+SOUND = ("certified", "no solution", "out of reach")
 
 
 @pytest.mark.parametrize("first", range(0, 150, 10))
