@@ -33,33 +33,69 @@ def test_rows_that_were_typed_on_one_line_count_as_collinear():
     assert [4 * each for each in svmopt.prove(problem).alpha] == [1, 1, 4, 1, 1]
 
 
-@pytest.mark.parametrize(("seed", "columns", "degree"), [(21028, 2, 2), (21378, 1, 1), (22462, 1, 2)])
-def test_the_least_alpha_when_a_kernel_s_constant_repeats_the_intercept(seed, columns, degree):
-    problem = generate(seed)
-    problem = problem.replace(X=problem.X[:, :columns], kernel=svmopt.Polynomial(degree, 0.5))
-    assert outcome(problem) == "certified"
+@pytest.mark.parametrize(
+    ("X", "y", "C"),
+    [
+        ([[0.1, 20], [0.1, 20], [0.1, -10], [0.1, -30], [0.1, 0], [0.1, 30]], [0, 0, 1, 0, 1, 1], 0.01),
+        ([[-15], [-16], [-28.7], [-27.7], [-32], [-16], [-17.2]], [0, 1, 1, 1, 1, 1, 0], 1e-5),
+    ],
+)
+def test_the_least_alpha_when_a_kernel_s_constant_repeats_the_intercept(X, y, C):
+    assert outcome(svmopt.SoftMarginSVM(X, y, C, kernel=svmopt.Polynomial(2, 0.5))) == "certified"
+
+
+def test_the_least_alpha_when_a_kernel_s_constant_is_tiny_beside_its_other_terms():
+    problem = generate(21378)
+    assert outcome(problem.replace(X=problem.X[:, :1], kernel=svmopt.Polynomial(1, 0.5))) == "certified"
 
 
 def test_a_margin_lost_in_a_kernel_s_rounding_is_not_called_a_tie():
-    problem = generate(61703)
-    problem = problem.replace(X=problem.X[:, :2], kernel=svmopt.Polynomial(3, 0.5))
-    assert 2 in svmopt.prove(problem, read="binary").inside  # by 2e-7
-    assert 2 in svmopt.solve(problem).unresolved
+    X = [[-1, 1], [1, 1], [1 + 5e-8, 1e8]]  # the last margin is 1 + 5e-8, as a difference of two terms near 1e8
+    problem = svmopt.SoftMarginSVM(X, [0, 1, 1], kernel=svmopt.Polynomial(1, 1, 0))
+    assert 2 in svmopt.prove(problem, read="binary").outside
+    assert svmopt.solve(problem).unresolved.tolist() == [2]
 
 
-@pytest.mark.parametrize("seed", [104534, 202961, 205457, 208751])
-def test_near_ties_far_from_the_origin_are_not_made_exact(seed):
-    assert outcome(generate(seed)) == "certified"
+@pytest.mark.parametrize(
+    ("steps", "origin", "y", "options"),
+    [
+        (
+            [[-9e-7, 5e-7, -5e-7, -2e-6], [-3e-6, -6e-8, 7e-7, -2e-7], [4e-7, -1e-6, 1.7e-6, -1.7e-6]],
+            [0, 0, 1e9, 1e9],
+            [1, 0, 1],
+            {"C": 100, "intercept": "none", "sample_weight": [10, 100 / 3, 200 / 3]},
+        ),
+        (
+            [[0, 10, 0], [-3e-5, 30, 0], [3e-5, -30, 0], [-2e-5, 0, 0]],
+            [1e9, 0, 1e9],
+            [0, 1, 0, 1],
+            {"C": 100, "intercept": "penalized"},
+        ),
+        (
+            [[2e-5, -2e-5, 0], [1e-5, -1e-5, 200], [0, 2e-5, 200], [-2e-5, 3e-5, 100]],
+            1e9,
+            [1, 0, 1, 0],
+            {"C": 0.1, "intercept": "none"},
+        ),
+        ([[0, 1e-5], [0, 2e-5], [-3e-5, 2e-5], [-1e-5, 1e-5]], 1e9, [1, 0, 0, 1], {"C": 10, "intercept": "none"}),
+    ],
+)
+def test_near_ties_far_from_the_origin_are_not_made_exact(steps, origin, y, options):
+    assert outcome(svmopt.SoftMarginSVM(np.add(origin, steps), y, **options)) == "certified"
 
 
-@pytest.mark.parametrize("seed", [300102, 302099])
-def test_w_is_exactly_zero_under_a_huge_c(seed):
-    assert not svmopt.solve(generate(seed)).w.any()
+@pytest.mark.parametrize(
+    ("X", "C", "weights"),
+    [([[2e6], [0], [-3e6]], 1e8, None), ([[800], [100], [-1000]], 1e9, [2e6 / 3, 1e5, 1e6 / 3])],
+)
+def test_w_is_exactly_zero_under_a_huge_c(X, C, weights):
+    assert svmopt.solve(svmopt.SoftMarginSVM(X, [1, 0, 1], C, sample_weight=weights)).w.tolist() == [0]
 
 
 def test_multiclass_scores_far_from_the_origin_sum_to_zero():
-    problem = generate(7150)  # a penalised intercept, and columns near 1e9
-    assert np.abs(svmopt.solve(problem).decision_function(problem.X).sum(axis=1)).max() < 1e-9
+    X = 1e9 + np.array([[-5925, 2559], [7864, -12042], [13288, 12671]])
+    problem = svmopt.MulticlassSVM(X, [1, 0, 2], 1 / 24e9, intercept="penalized")
+    assert np.abs(svmopt.solve(problem).decision_function(X).sum(axis=1)).max() < 1e-9
 
 
 def test_w_is_exactly_zero_beside_a_penalised_intercept():
