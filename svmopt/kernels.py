@@ -24,6 +24,7 @@ MAX_NOISE = 1e-9  # distances worked out from norms lose this much far from the 
 MAX_DEGREE = 1_000  # past this, the power of anything above 2 overflows
 MIN_TILE_SIDE, TILE_SIDE = 64, 512
 MIN_THREADED_ENTRIES = 150_000  # with less work than this, waking a thread costs what it saves
+MIN_COMPILED_ENTRIES = 1_000_000  # a smaller RBF matrix is not worth loading numba for
 DENSE_ABOVE = 0.02  # a product of two sparse matrices is slower than the dense one above this density
 
 
@@ -171,19 +172,27 @@ def _rbf(gamma: float, X: Matrix, Z: Matrix) -> tuple[Block, float]:
     # A far row of X alone does no harm: its kernel values are then tiny.
     cancellation = float(z_term.max(initial=0.0))
 
+    def exp(exponent: Array) -> Array:
+        if X.shape[0] * Z.shape[0] < MIN_COMPILED_ENTRIES:
+            return np.asarray(np.exp(exponent, out=exponent))
+        from svmopt.exponential import exponentiate
+
+        values = exponent.ravel()
+        exponentiate(values)
+        return values.reshape(exponent.shape)
+
     def by_differences(rows: Indices, columns: Indices) -> Array:
         a, b = X[rows], Z[columns]
         if not both_dense:
             used = np.union1d(a.nonzero()[1], b.nonzero()[1])
             a, b = dense(a[:, used]), dense(b[:, used])
-        return np.asarray(np.exp(-gamma * cdist(a, b, "sqeuclidean")))
+        return exp(-gamma * cdist(a, b, "sqeuclidean"))
 
     def by_sparse_product(rows: Indices, columns: Indices) -> Array:
-        return np.exp(2 * gamma * dense(X[rows] @ Z[columns].T) - x_term[rows, None] - z_term[columns])
+        return exp(2 * gamma * dense(X[rows] @ Z[columns].T) - x_term[rows, None] - z_term[columns])
 
     def by_product(rows: Indices, columns: Indices) -> Array:
-        exponent = left.take(rows, axis=0) @ right.take(columns, axis=0).T
-        return np.asarray(np.exp(exponent, out=exponent))
+        return exp(left.take(rows, axis=0) @ right.take(columns, axis=0).T)
 
     if not cancellation <= MAX_CANCELLATION:
         return by_differences, 1.0
