@@ -24,7 +24,6 @@ MAX_NOISE = 1e-9  # distances worked out from norms lose this much far from the 
 MAX_DEGREE = 1_000  # past this, the power of anything above 2 overflows
 MIN_TILE_SIDE, TILE_SIDE = 64, 512
 MIN_THREADED_ENTRIES = 150_000  # with less work than this, waking a thread costs what it saves
-MIN_COMPILED_ENTRIES = 1_000_000  # a smaller RBF matrix is not worth loading numba for
 DENSE_ABOVE = 0.02  # a product of two sparse matrices is slower than the dense one above this density
 
 
@@ -73,16 +72,16 @@ class Gram:
     """The kernel between the rows of X and the rows of Z, computed a block at a time.
 
     For `Precomputed`, X holds the values and Z is not read. `roundings` is about how many rounding errors
-    each value carries.
+    each value carries. `compiled` makes RBF values faster, but loads numba, which takes about half a second.
     """
 
-    def __init__(self, kernel: Kernel, X: Matrix, Z: Matrix) -> None:
+    def __init__(self, kernel: Kernel, X: Matrix, Z: Matrix, compiled: bool = False) -> None:
         self.roundings = 0.0
         self._positive = isinstance(kernel, RBF)
         self._thread_safe = isinstance(kernel, RBF | Polynomial | Precomputed)
         self.block: Block
         if isinstance(kernel, RBF):
-            self.block, self.roundings = _rbf(float(kernel.gamma), X, Z)
+            self.block, self.roundings = _rbf(float(kernel.gamma), X, Z, _compiled_exp if compiled else _exp)
         elif isinstance(kernel, Polynomial):
             self.block, self.roundings = _polynomial(kernel, X, Z), float(kernel.degree)
         elif isinstance(kernel, Precomputed):
@@ -163,7 +162,19 @@ def _between(kernel: Kernel, X: Any, Z: Any) -> Array:
     return Gram(kernel, X, Z).matrix(np.arange(X.shape[0]), np.arange(Z.shape[0]))
 
 
-def _rbf(gamma: float, X: Matrix, Z: Matrix) -> tuple[Block, float]:
+def _exp(exponent: Array) -> Array:
+    return np.asarray(np.exp(exponent, out=exponent))
+
+
+def _compiled_exp(exponent: Array) -> Array:
+    from svmopt.exponential import exponentiate
+
+    values = exponent.ravel()
+    exponentiate(values)
+    return values.reshape(exponent.shape)
+
+
+def _rbf(gamma: float, X: Matrix, Z: Matrix, exp: Callable[[Array], Array]) -> tuple[Block, float]:
     X, Z = compact(X, DENSE_ABOVE), compact(Z, DENSE_ABOVE)
     both_dense = isinstance(X, np.ndarray) and isinstance(Z, np.ndarray)
     centre = Z.mean(axis=0) if both_dense and len(Z) else None
@@ -171,15 +182,6 @@ def _rbf(gamma: float, X: Matrix, Z: Matrix) -> tuple[Block, float]:
     x_term, z_term = gamma * squared_norms(left), gamma * squared_norms(right)
     # A far row of X alone does no harm: its kernel values are then tiny.
     cancellation = float(z_term.max(initial=0.0))
-
-    def exp(exponent: Array) -> Array:
-        if X.shape[0] * Z.shape[0] < MIN_COMPILED_ENTRIES:
-            return np.asarray(np.exp(exponent, out=exponent))
-        from svmopt.exponential import exponentiate
-
-        values = exponent.ravel()
-        exponentiate(values)
-        return values.reshape(exponent.shape)
 
     def by_differences(rows: Indices, columns: Indices) -> Array:
         a, b = X[rows], Z[columns]

@@ -15,6 +15,7 @@ from svmopt.problems import SVM, BinarySVM, HardMarginSVM, MulticlassSVM
 from svmopt.programs.program import Point, Program
 from svmopt.programs.rows import FeatureRows, KernelRows, Rows
 
+MIN_COMPILED_ROWS = 1_000  # from here on, a kernel's values are much of the time of a solve
 MAX_MULTICLASS_ENTRIES = 100_000_000  # stored entries of A and E: about 1.2 GB
 
 
@@ -97,7 +98,8 @@ def _binary(problem: BinarySVM) -> Program:
         A = _feature_rows(problem, _features(problem), y, 1)
     else:
         bias = float(problem.intercept == "penalized")
-        A = KernelRows(Gram(problem.kernel, problem.X, problem.X), np.arange(n), y, bias)
+        gram = Gram(problem.kernel, problem.X, problem.X, compiled=n >= MIN_COMPILED_ROWS)
+        A = KernelRows(gram, np.arange(n), y, bias)
     E = y[:, None] if problem.intercept == "free" else np.zeros((n, 0))
     return Program.of(A, E, np.broadcast_to(1.0, n), _caps(problem), problem.sample_weight)
 
